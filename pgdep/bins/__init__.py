@@ -1,0 +1,6 @@
+"""The bins language: rules that turn a column's values into levels, as JSON or as SQL."""
+
+from pgdep.bins.errors import BinsError
+from pgdep.bins.spec import STYLES, Bins, to_json
+
+__all__ = ["STYLES", "Bins", "BinsError", "to_json"]

@@ -1,0 +1,96 @@
+"""Bins as sqlglot trees of conditions: CASE, and the first paper's nested IF."""
+
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+
+from sqlglot import exp
+
+from pgdep.bins import arithmetic
+from pgdep.bins.dialects import Target
+from pgdep.bins.errors import BinsError
+from pgdep.bins.rules import NAN, NO_BINS, OUTSIDE, Bin, Group
+from pgdep.bins.spec import STYLES, Bins
+from pgdep.bins.values import Value
+
+MAX_NESTED_BINS = 50
+
+_Branch = tuple[exp.Expr, exp.Expr]
+
+
+def build(spec: Bins, column: str | exp.Expr, dialect: str, style: str, decimals: int) -> exp.Expr:
+    if style not in STYLES:
+        raise BinsError(f"there is no style {style!r}", hint=f"Choose from {', '.join(STYLES)}.")
+    target = Target(dialect)
+    value = _operand(column) if isinstance(column, exp.Expr) else target.column(column)
+    if isinstance(spec.rule, int):
+        raise BinsError(
+            "quantiles have no fixed expression: their edges depend on the data",
+            hint="Give cut points. A result's x_bins and y_bins show the edges that pgdep found.",
+        )
+    if isinstance(spec.rule, str):
+        return value if spec.rule == NO_BINS else target.date_part(spec.rule, value)
+    example = _any_value(spec.bins)
+    if style == "least_greatest":
+        if not isinstance(example, Decimal):
+            raise BinsError("the least_greatest style needs numbers", hint="Use the case style.")
+        return arithmetic.build(spec.bins, value, target, decimals)
+    if style == "if" and len(spec.bins) > MAX_NESTED_BINS:
+        raise BinsError(
+            f"the if style nests at most {MAX_NESTED_BINS} bins", hint="Use the case style."
+        )
+    branches = _branches(spec.bins, value, target, example)
+    return _nested_if(branches, target) if style == "if" else _case(branches)
+
+
+def _operand(tree: exp.Expr) -> exp.Expr:
+    return tree.copy() if isinstance(tree, exp.Column) else exp.Paren(this=tree.copy())
+
+
+def _any_value(bins: Sequence[Bin]) -> Value | None:
+    """One bound or member, which shows the type of them all."""
+    first = bins[0]
+    if isinstance(first, Group):
+        return first.values[0]
+    return first.high if first.low is None else first.low
+
+
+def _branches(
+    bins: Sequence[Bin], value: exp.Expr, target: Target, example: Value | None
+) -> list[_Branch]:
+    branches: list[_Branch] = [(_is_null(value), exp.Null())]
+    # NaN is tested before the ranges, since most databases sort it above every number.
+    if isinstance(example, Decimal) and (is_nan := target.is_nan(value)):
+        branches.append((is_nan, exp.Literal.string(NAN)))
+    if isinstance(example, date):
+        value = target.instant(value)
+    return branches + [
+        (_contains(item, value, target), exp.Literal.string(item.name)) for item in bins
+    ]
+
+
+def _is_null(value: exp.Expr) -> exp.Expr:
+    return exp.Is(this=value.copy(), expression=exp.Null())
+
+
+def _contains(item: Bin, value: exp.Expr, target: Target) -> exp.Expr:
+    if isinstance(item, Group):
+        return exp.In(this=value.copy(), expressions=[*map(target.literal, item.values)])
+    operators = {"=": exp.EQ, ">": exp.GT, ">=": exp.GTE, "<": exp.LT, "<=": exp.LTE}
+    tests = [
+        operators[operator](this=value.copy(), expression=target.literal(bound))
+        for operator, bound in item.comparisons()
+    ]
+    return exp.and_(*tests) if tests else exp.Not(this=_is_null(value))
+
+
+def _case(branches: Sequence[_Branch]) -> exp.Expr:
+    whens = [exp.If(this=test, true=label) for test, label in branches]
+    return exp.Case(ifs=whens, default=exp.Literal.string(OUTSIDE))
+
+
+def _nested_if(branches: Sequence[_Branch], target: Target) -> exp.Expr:
+    tree: exp.Expr = exp.Literal.string(OUTSIDE)
+    for test, label in reversed(branches):
+        tree = target.conditional(test, label, tree)
+    return tree

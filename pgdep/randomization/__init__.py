@@ -1,0 +1,1 @@
+"""The permutation distribution of pdep, drawn or enumerated from a count table."""
