@@ -1,0 +1,5 @@
+"""`python -m pgdep`."""
+
+from pgdep.cli import main
+
+main(prog_name="pgdep")

@@ -1,0 +1,1 @@
+"""Commands: drivers, rules, the network and planner advice."""

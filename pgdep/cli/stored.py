@@ -1,0 +1,1 @@
+"""Commands: stored results, for BI tools."""

@@ -1,0 +1,219 @@
+"""Runs pgdep's SQL functions on a connection, leaving that connection as it was found."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from decimal import Decimal
+from typing import Any, Self
+
+import psycopg
+from psycopg.pq import TransactionStatus
+from psycopg.rows import dict_row
+
+from pgdep import errors
+from pgdep.client.arguments import Parameters
+from pgdep.client.connection import Connection
+from pgdep.results import R, Result
+from pgdep.version import __version__
+
+Progress = Callable[[float], object]
+"""Called with each newly finished fraction of a call; the fractions add up to about 1."""
+
+_PROGRESS_MESSAGE = "pgdep progress"
+_UNDEFINED_TABLE, _UNDEFINED_FUNCTION, _UNDEFINED_SCHEMA = "42P01", "42883", "3F000"
+_READABLE_TABLES = """
+    SELECT oid::regclass::text AS name FROM pg_catalog.pg_class
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f')
+      AND relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema', 'pgdep')
+      AND pg_catalog.has_any_column_privilege(oid, 'SELECT')
+"""
+
+
+class Client:
+    """What every topic's methods are built on."""
+
+    def __init__(self, connection: Connection, *, owned: bool = False) -> None:
+        self.connection = connection
+        #: Whether pgdep opened the connection, and so closes it and knows its session's state.
+        self.owned = owned
+        self._version_checked = False
+
+    def close(self) -> None:
+        """Close the connection, unless it is borrowed."""
+        if self.owned:
+            self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        if self.connection.closed:
+            return f"<{type(self).__name__} (closed)>"
+        info = self.connection.info
+        return f"<{type(self).__name__} {info.dbname} on {info.host}:{info.port} as {info.user}>"
+
+    def version(self) -> str:
+        """The version of pgdep that is installed in the database."""
+        try:
+            return str(self.query("SELECT pgdep.version()")[0]["version"])
+        except errors.BadInput as error:
+            if error.sqlstate not in (_UNDEFINED_SCHEMA, _UNDEFINED_FUNCTION):
+                raise
+        raise errors.NotInstalled(
+            f'pgdep is not installed in database "{self.connection.info.dbname}"',
+            hint=errors.INSTALL_HINT,
+        )
+
+    def call(
+        self,
+        function: str,
+        row_type: type[R],
+        /,
+        *,
+        progress: Progress | None = None,
+        **arguments: object,
+    ) -> Result[R]:
+        """The rows of `pgdep.function(name => value, ...)`."""
+        return Result.from_records(row_type, self.select("*", function, arguments, progress))
+
+    def value(
+        self, function: str, /, *, progress: Progress | None = None, **arguments: object
+    ) -> Any:
+        """The result of a function that returns one scalar."""
+        return self.select("result", function, arguments, progress)[0]["result"]
+
+    def fetch(self, row_type: type[R], query: str, values: Sequence[object] = ()) -> Result[R]:
+        """The rows of a query over pgdep's objects, with `$1`, `$2`... standing for `values`."""
+        self._check_version()
+        return Result.from_records(row_type, self.query(query, values))
+
+    def select(
+        self,
+        select_list: str,
+        function: str,
+        arguments: Mapping[str, object],
+        progress: Progress | None = None,
+    ) -> list[dict[str, Any]]:
+        """`SELECT select_list FROM pgdep.function(...) AS result`."""
+        self._check_version()
+        parameters = Parameters()
+        query = f"SELECT {select_list} FROM {parameters.call(function, arguments)} AS result"
+        with self.suggesting_tables(), self._reporting(progress):
+            return self.query(query, parameters.values)
+
+    def query(self, query: str, values: Sequence[object] = ()) -> list[dict[str, Any]]:
+        """Run one statement, with `$1`, `$2`... standing for `values`."""
+        with errors.translated(), ExitStack() as stack:
+            if self.in_transaction or not self.connection.autocommit:
+                stack.enter_context(self._transaction())
+            cursor = stack.enter_context(psycopg.RawCursor(self.connection, row_factory=dict_row))
+            # Binary results do not depend on extra_float_digits or DateStyle.
+            cursor.execute(query.encode(self._encoding), values, prepare=False, binary=True)
+            records = cursor.fetchall() if cursor.description else []
+        return [{name: _plain(value) for name, value in record.items()} for record in records]
+
+    @property
+    def in_transaction(self) -> bool:
+        """Whether the connection has a transaction open."""
+        return self.connection.info.transaction_status != TransactionStatus.IDLE
+
+    @property
+    def _encoding(self) -> str:
+        return self.connection.info.encoding
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Make a block's calls read one state of the database, unless a transaction is open."""
+        if self.in_transaction:
+            yield
+            return
+        with errors.translated(), self._transaction():
+            self.connection.execute(
+                "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", prepare=False
+            )
+            yield
+
+    @contextmanager
+    def settings(self, **values: str) -> Iterator[None]:
+        """Change server settings for a block only."""
+        change = """
+            SELECT name, pg_catalog.current_setting(name) AS before,
+                   pg_catalog.set_config(name, setting, true)
+            FROM unnest($1::text[], $2::text[]) AS wanted (name, setting)
+        """
+        # SET LOCAL outlives a savepoint, so inside an open transaction it is undone by hand.
+        outlives_block = self.in_transaction
+        with errors.translated(), self._transaction():
+            changed = self.query(change, [list(values), list(values.values())])
+            yield
+            if outlives_block:
+                self.query(change, [list(values), [row["before"] for row in changed]])
+
+    @contextmanager
+    def suggesting_tables(self) -> Iterator[None]:
+        """Add the nearest table's name to an error about a missing one."""
+        try:
+            yield
+        except errors.BadInput as error:
+            if error.sqlstate in (_UNDEFINED_TABLE, _UNDEFINED_SCHEMA) and not error.hint:
+                error.hint = self._table_hint(error.message)
+            raise
+
+    def _table_hint(self, message: str) -> str:
+        missing = message.partition('"')[2].rpartition('"')[0].rpartition(".")[2].lower()
+        tables = {
+            row["name"].rpartition(".")[2].strip('"').lower(): row["name"]
+            for row in self.query(_READABLE_TABLES)
+        }
+        if nearest := difflib.get_close_matches(missing, tables, n=1):
+            return f"Did you mean {tables[nearest[0]]}?"
+        return f'Name a table or view of database "{self.connection.info.dbname}": schema.table.'
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        """A transaction, or a savepoint that shields the caller's open one from an error."""
+        if self.connection.info.transaction_status == TransactionStatus.INERROR:
+            # Entering would fail too, and leave the driver refusing the caller's rollback.
+            raise psycopg.errors.InFailedSqlTransaction("the current transaction is aborted")
+        with self.connection.transaction():
+            yield
+
+    @contextmanager
+    def _reporting(self, progress: Progress | None) -> Iterator[None]:
+        if progress is None:
+            yield
+            return
+
+        def on_notice(notice: psycopg.errors.Diagnostic) -> None:
+            if notice.message_primary == _PROGRESS_MESSAGE:
+                progress(float(notice.message_detail or 0))
+
+        self.connection.add_notice_handler(on_notice)
+        try:
+            with self.settings(client_min_messages="debug1"):
+                yield
+        finally:
+            self.connection.remove_notice_handler(on_notice)
+
+    def _check_version(self) -> None:
+        if self._version_checked:
+            return
+        if (installed := self.version()) != __version__:
+            raise errors.VersionMismatch(
+                f"the database has pgdep {installed}, but this client is {__version__}",
+                hint="Upgrade the database with `pgdep install`, "
+                f"or use the client of version {installed}.",
+            )
+        self._version_checked = True
+
+
+def _plain(value: object) -> object:
+    """Sums of counts arrive as numeric; callers want Python's own numbers."""
+    if not isinstance(value, Decimal):
+        return value
+    return int(value) if value.as_tuple().exponent == 0 else float(value)

@@ -1,0 +1,7 @@
+"""Permutation tests."""
+
+from pgdep.client.base import Client
+
+
+class Randomization(Client):
+    """Permutation tests."""

@@ -1,0 +1,7 @@
+"""Tests across related tables."""
+
+from pgdep.client.base import Client
+
+
+class Related(Client):
+    """Tests across related tables."""

@@ -1,0 +1,7 @@
+"""The HTML report."""
+
+from pgdep.client.base import Client
+
+
+class Reporting(Client):
+    """The HTML report."""

@@ -1,0 +1,183 @@
+"""Results as people read them: rounded cells and notes, for a terminal or a notebook."""
+
+from __future__ import annotations
+
+import html
+import io
+import json
+import math
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+DEFAULT_ROWS = 20
+LONGEST_TEXT = 600
+# Sentences go under the table, numbered, so that they do not squeeze the columns.
+NOTE_COLUMNS = ("note", "explanation")
+# Control characters, line separators and the marks that reverse the reading direction.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+Record = Mapping[str, Any]
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey instead of showing."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def p_value(p: float, log10_p: float | None = None) -> str:
+    """A p-value in two digits; its logarithm takes over where a float underflows."""
+    if p >= 0.001:
+        return f"{p:.2g}"
+    if log10_p is None or not math.isfinite(log10_p):
+        return f"{p:.1e}" if p else "<1e-300"
+    if log10_p < -99:
+        return f"1e{round(log10_p)}"
+    return f"{10**log10_p:.1e}"
+
+
+def number(value: float) -> str:
+    """Three decimals for a score, without passing a near miss off as exactly 0 or 1."""
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
+    if 1e-12 < abs(value) < 0.0005:
+        return f"{value:.0e}"
+    if 0.9995 <= value < 1 - 1e-12:
+        return ">0.999"
+    return f"{value:z.3f}"
+
+
+def cell(column: str, record: Record) -> str:
+    """One value of a row, rounded and safe to print."""
+    value = record[column]
+    if value is None:
+        return "NULL" if column.endswith("_value") and not _is_probability(column) else ""
+    if isinstance(value, float):
+        if _is_probability(column):
+            return p_value(value, record.get("log10_p") if column == "p_value" else None)
+        return number(value)
+    text = printable(_as_text(column, value))
+    return text if len(text) <= LONGEST_TEXT else text[: LONGEST_TEXT - 3] + "..."
+
+
+def _as_text(column: str, value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return str(value) if column.endswith(("_id", "seed")) else f"{value:,}"
+    if isinstance(value, datetime):
+        return value.isoformat(" ", "seconds")
+    if isinstance(value, Mapping):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    return str(value)
+
+
+def _is_probability(column: str) -> bool:
+    return column in ("p_value", "q_value") or (column.endswith("_p") and column != "log10_p")
+
+
+@dataclass
+class View:
+    """A table of finished text, with lines to print under it."""
+
+    columns: list[str]
+    rows: list[dict[str, str]]
+    footer: list[str] = field(default_factory=list)
+    numeric: frozenset[str] = frozenset()
+    spare: Sequence[str] = ()
+    header: bool = True
+
+    def text(self, width: int | None = None) -> str:
+        """Plain text no wider than `width`, which defaults to the terminal's."""
+        from rich.console import Console
+
+        width = width or shutil.get_terminal_size((200, 24)).columns
+        buffer = io.StringIO()
+        console = Console(
+            file=buffer,
+            width=width,
+            color_system=None,
+            force_jupyter=False,
+            markup=False,
+            emoji=False,
+            highlight=False,
+        )
+        if self.rows:
+            console.print(self._table(self._columns_within(width)), "", sep="")
+        for line in self.footer:
+            console.print(line)
+        return "\n".join(line.rstrip() for line in buffer.getvalue().rstrip().splitlines())
+
+    def _columns_within(self, width: int) -> list[str]:
+        needs = {
+            name: max(len(name), *(len(row[name]) for row in self.rows)) + 2
+            for name in self.columns
+        }
+        for name in self.spare:
+            if sum(needs.values()) - 2 > width:
+                needs.pop(name, None)
+        return list(needs)
+
+    def _table(self, columns: list[str]) -> Table:
+        from rich import box
+        from rich.table import Table
+
+        table = Table(
+            box=box.SIMPLE_HEAD, show_header=self.header, show_edge=False, padding=(0, 1, 0, 0)
+        )
+        table.pad_edge = False
+        for name in columns:
+            is_number = name in self.numeric
+            table.add_column(
+                name, justify="right" if is_number else "left", no_wrap=is_number, overflow="fold"
+            )
+        for row in self.rows:
+            table.add_row(*(row[name] for name in columns))
+        return table
+
+    def html(self) -> str:
+        """An HTML table in which every value is text."""
+
+        def line(tag: str, cells: Sequence[str]) -> str:
+            return f"<tr>{''.join(f'<{tag}>{html.escape(text)}</{tag}>' for text in cells)}</tr>"
+
+        head = f"<thead>{line('th', self.columns)}</thead>" if self.header else ""
+        body = "".join(line("td", [row[name] for name in self.columns]) for row in self.rows)
+        footer = "".join(f"<p>{html.escape(text)}</p>" for text in self.footer)
+        return f"<table>{head}<tbody>{body}</tbody></table>{footer}"
+
+
+def of_records(records: Sequence[Record], columns: Sequence[str], spare: Sequence[str]) -> View:
+    """One line a row. Columns that say nothing are left out, and notes become footnotes."""
+    shown = [name for name in columns if not records or _says_something(name, records)]
+    rows = [{name: cell(name, record) for name in shown} for record in records]
+    marks: dict[str, str] = {}
+    for row in rows:
+        for name in NOTE_COLUMNS:
+            if row.get(name):
+                row[name] = marks.setdefault(row[name], f"[{len(marks) + 1}]")
+    numeric = frozenset(
+        name for name in shown if any(type(record[name]) in (int, float) for record in records)
+    )
+    return View(shown, rows, [f"{mark} {note}" for note, mark in marks.items()], numeric, spare)
+
+
+def _says_something(column: str, records: Sequence[Record]) -> bool:
+    silent = (None, "ok") if column == "status" else (None,)
+    return any(record[column] not in silent and cell(column, record) for record in records)
+
+
+def of_record(record: Record, columns: Sequence[str]) -> View:
+    """One line a column, for a result that is a single row."""
+    cells = {name: cell(name, record) for name in columns}
+    notes = [text for name in NOTE_COLUMNS if (text := cells.pop(name, ""))]
+    rows = [{"column": name, "value": text} for name, text in cells.items() if text]
+    return View(["column", "value"], rows, notes, header=False)

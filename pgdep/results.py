@@ -1,0 +1,138 @@
+"""Typed rows and the sequence that holds them."""
+
+from __future__ import annotations
+
+import dataclasses
+import keyword
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
+
+from pgdep import display
+from pgdep.errors import Error
+
+if TYPE_CHECKING:
+    import pandas
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Row:
+    """One row of a result. Subclasses are frozen dataclasses with a field per column.
+
+    A column named by a Python keyword gets a trailing underscore as an attribute only.
+    """
+
+    #: The columns of a table for people; all of them when empty.
+    leading: ClassVar[tuple[str, ...]] = ()
+    #: Leading columns to give up, in this order, when the terminal is too narrow.
+    spare: ClassVar[tuple[str, ...]] = ()
+    #: What a row shown alone adds to the leading columns; all the others when empty.
+    details: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def columns(cls) -> dict[str, str]:
+        """Each column's name with its attribute's. Fields with `repr=False` are no columns."""
+        names = (field.name for field in dataclasses.fields(cls) if field.repr)
+        return {name[:-1] if keyword.iskeyword(name[:-1]) else name: name for name in names}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The row's values by column name."""
+        return {column: getattr(self, name) for column, name in self.columns().items()}
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """A data frame of one row."""
+        return Result(type(self), [self]).to_pandas()
+
+    def view(self) -> display.View:
+        """The row as people read it: one column a line."""
+        shown = (*self.leading, *self.details) if self.details else tuple(self.columns())
+        return display.of_record(self.to_dict(), shown)
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.columns().values())
+        return f"{type(self).__name__}({values})"
+
+    def __str__(self) -> str:
+        return self.view().text()
+
+    def _repr_html_(self) -> str:
+        return self.view().html()
+
+
+R = TypeVar("R", bound=Row)
+
+
+class Result(Sequence[R], Generic[R]):
+    """An immutable sequence of rows that prints as a table."""
+
+    def __init__(self, row_type: type[R], rows: Iterable[R]) -> None:
+        self.row_type = row_type
+        self._rows = tuple(rows)
+
+    @classmethod
+    def from_records(cls, row_type: type[R], records: Iterable[Mapping[str, Any]]) -> Result[R]:
+        """Build rows from mappings of column name to value; other keys are ignored."""
+        columns = row_type.columns().items()
+        return Result(
+            row_type,
+            (
+                row_type(**{name: record[column] for column, name in columns if column in record})
+                for record in records
+            ),
+        )
+
+    @overload
+    def __getitem__(self, index: int) -> R: ...
+    @overload
+    def __getitem__(self, index: slice) -> Self: ...
+    def __getitem__(self, index: int | slice) -> R | Self:
+        if isinstance(index, slice):
+            return type(self)(self.row_type, self._rows[index])
+        return self._rows[index]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[R]:
+        return iter(self._rows)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Result | list | tuple):
+            return self._rows == tuple(other)
+        return NotImplemented
+
+    def one(self) -> R:
+        """The only row."""
+        if len(self) != 1:
+            raise Error(f"expected one row, got {len(self)}", sqlstate="21000")
+        return self._rows[0]
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """Every row's values by column name."""
+        columns = self.row_type.columns().items()
+        return [{column: getattr(row, name) for column, name in columns} for row in self]
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """A data frame with every row and column."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise Error("to_pandas() needs pandas", hint="Run `pip install pandas`.") from error
+        return pandas.DataFrame(self.to_dicts(), columns=list(self.row_type.columns()))
+
+    def view(self, limit: int | None = display.DEFAULT_ROWS, how: str = "") -> display.View:
+        """The first rows as people read them; `how` says how to see the rest."""
+        kind = self.row_type
+        shown = self[:limit].to_dicts()
+        view = display.of_records(shown, kind.leading or tuple(kind.columns()), kind.spare)
+        if not self:
+            view.footer.append("No rows.")
+        elif len(shown) < len(self):
+            how = how or "Slice the result, or call to_pandas(), for the rest."
+            view.footer.append(f"First {len(shown):,} of {len(self):,} rows. {how}")
+        return view
+
+    def __repr__(self) -> str:
+        return self.view().text()
+
+    def _repr_html_(self) -> str:
+        return self.view().html()
