@@ -1,0 +1,34 @@
+"""The `pgdep` command. Each topic's module holds its subcommands."""
+
+from __future__ import annotations
+
+import click
+
+from pgdep.cli import bins, discovery, measuring, randomization, related, report, stored
+from pgdep.cli.group import Commands
+from pgdep.version import __version__
+
+_SECTIONS = {
+    "Measure": (measuring, randomization, bins),
+    "Discover": (discovery, related, report),
+    "Store": (stored,),
+}
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="pgdep")
+def main() -> None:
+    """Find which columns predict which, how strongly, and whether that is real.
+
+    \b
+    pgdep demo                    a small shop on a private server
+    pgdep scan titanic.csv        every pair of a file's columns
+    pgdep install --dsn DSN       add the SQL functions to a database
+    pgdep scan orders --dsn DSN   every pair of a table's columns
+
+    Everywhere, X predicts Y.
+    """
+
+
+for _title, _modules in _SECTIONS.items():
+    main.add_section(_title, _modules)

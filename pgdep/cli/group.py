@@ -1,0 +1,91 @@
+"""What all subcommands share: their place in the help, their errors and their signals."""
+
+from __future__ import annotations
+
+import signal
+import textwrap
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+
+import click
+
+from pgdep import errors
+from pgdep.display import printable
+
+
+class Commands(click.Group):
+    """Subcommands listed by section, which fail with a message instead of a traceback."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._sections: dict[str, list[click.Command]] = {}
+
+    def add_section(self, title: str, modules: Iterable[ModuleType]) -> None:
+        """Add every command that the modules define."""
+        self._sections[title] = [
+            value
+            for module in modules
+            for value in vars(module).values()
+            if isinstance(value, click.Command)
+        ]
+        for command in self._sections[title]:
+            self.add_command(command)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # So that a SQL function's name works as it is.
+        return super().get_command(ctx, cmd_name.replace("_", "-"))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in self._sections.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(str(command.name), command.get_short_help_str(120)) for command in commands]
+                )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with _interrupted_by_signals(), errors.translated():
+                return super().invoke(ctx)
+        except KeyboardInterrupt as interrupt:
+            click.echo("Cancelled.", err=True)
+            ctx.exit(128 + (interrupt.args[0] if interrupt.args else signal.SIGINT))
+        except BrokenPipeError:
+            raise
+        except (errors.Error, OSError) as error:
+            raise click.ClickException(_for_terminal(error)) from None
+
+
+def _for_terminal(error: Exception) -> str:
+    lines = (printable(line) for line in str(error).split("\n"))
+    return "\n".join(
+        line if len(line) < 2000 else textwrap.shorten(line, 2000, placeholder="...")
+        for line in lines
+    )
+
+
+@contextmanager
+def _interrupted_by_signals() -> Iterator[None]:
+    """Treat `kill` and a closed terminal as Ctrl-C, which cancels queries and cleans up."""
+
+    def interrupt(number: int, frame: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    caught = [
+        number
+        for number in signal.Signals
+        if is_main
+        and number.name in ("SIGTERM", "SIGHUP")
+        # nohup asks for SIGHUP to be ignored.
+        and signal.getsignal(number) == signal.SIG_DFL
+    ]
+    for number in caught:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,96 @@
+"""Commands that measure pairs of columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from pgdep import Database
+from pgdep.cli import options
+from pgdep.cli.output import Output, progress_bar
+
+
+@click.command()
+@options.source
+@options.scan_options
+@options.jobs
+@options.output
+def scan(db: Database, source: str, out: Output, **arguments: Any) -> None:
+    """Measure every ordered pair of columns, strongest first.
+
+    SOURCE is a table or view, or a CSV, TSV or Parquet file.
+    """
+    with progress_bar("Scanning") as progress:
+        result = db.scan(source, progress=progress, **arguments)
+    out.show(result)
+
+
+@click.command()
+@options.source
+@options.scan_options
+@options.output
+def scan_plan(db: Database, source: str, out: Output, **arguments: Any) -> None:
+    """Show how a scan would count, and its cost, without running it.
+
+    The SQL of each step is in --format json and --format csv.
+    """
+    out.show(db.scan_plan(source, **arguments))
+
+
+@click.command()
+@options.source
+@options.x
+@options.y
+@options.pair_options
+@options.output
+def tau(db: Database, out: Output, **arguments: Any) -> None:
+    """Measure how well column X predicts column Y.
+
+    SOURCE is a table or view, or a CSV, TSV or Parquet file. X may be several columns: a,b.
+    """
+    out.show(db.tau(**arguments))
+
+
+@click.command()
+@options.source
+@options.x
+@options.y
+@options.row_options
+@options.output
+def counts(db: Database, out: Output, **arguments: Any) -> None:
+    """Show the count table of X and Y, with shares and lifts.
+
+    A cell's share is the part of its X value's rows that have its Y value. Its lift is its count
+    over the count expected if X and Y were independent.
+    """
+    out.show(db.counts(**arguments))
+
+
+@click.command()
+@options.source
+@click.argument("x")
+@options.y
+@click.option("--x-true", metavar="VALUE", help="The value of X that counts as true.")
+@click.option("--y-true", metavar="VALUE", help="The value of Y that counts as true.")
+@options.together(options.bins, options.weight, options.where, options.sample, options.seed)
+@options.output
+def binary_rule(db: Database, out: Output, **arguments: Any) -> None:
+    """Tell whether binary X implies binary Y, or the reverse.
+
+    Unless named, the true value is true, 1, y, yes or t, in any letter case.
+    """
+    out.show(db.binary_rule(**arguments))
+
+
+@click.command()
+@click.argument("query")
+@options.database
+@options.output
+def measure(db: Database, query: str, out: Output) -> None:
+    """Measure the count table that a SQL query returns as x, y, n.
+
+    \b
+    pgdep measure 'SELECT region, churn, count(*) FROM orders GROUP BY 1, 2'
+    """
+    out.show(db.measure(query))

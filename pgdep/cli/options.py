@@ -1,0 +1,158 @@
+"""Decorators for the options that subcommands share, named as the client's arguments are."""
+
+from __future__ import annotations
+
+import csv
+import functools
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from pgdep import connect
+from pgdep.cli.output import FORMATS, Output, remark
+from pgdep.client.parallel import MAX_JOBS
+from pgdep.display import DEFAULT_ROWS
+from pgdep.files import is_file_name, open_file
+
+Function = Callable[..., Any]
+Decorator = Callable[[Function], Function]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    """Several decorators as one; the help lists their options in this order."""
+    return lambda function: functools.reduce(lambda f, d: d(f), reversed(decorators), function)
+
+
+def split_names(text: str) -> list[str]:
+    """Column names separated by commas; a name that holds a comma is written in double quotes."""
+    if "," not in text:
+        return [text] if text else []
+    try:
+        return [name for name in next(csv.reader([text], skipinitialspace=True)) if name]
+    except csv.Error:
+        raise click.BadParameter("put each name of the list in double quotes") from None
+
+
+def names_option(*flags: str, help: str) -> Decorator:
+    """An option that takes column names, repeated or with commas; None when it is absent."""
+
+    def gather(_context: object, _option: object, texts: Sequence[str]) -> list[str] | None:
+        return [name for text in texts for name in split_names(text)] if texts else None
+
+    return click.option(*flags, multiple=True, metavar="A,B", callback=gather, help=help)
+
+
+def _one_or_several(_context: object, _argument: object, text: str) -> str | list[str]:
+    names = split_names(text)
+    return names[0] if len(names) == 1 else names
+
+
+def _bins(_context: object, _option: object, texts: Sequence[str]) -> dict[str, Any] | None:
+    rules: dict[str, Any] = {}
+    for text in texts:
+        column, equals, rule = text.partition("=")
+        if text.lstrip().startswith("{"):
+            try:
+                rules.update(json.loads(text))
+            except (ValueError, RecursionError) as error:
+                raise click.BadParameter(f"invalid JSON: {error}") from None
+        elif equals and column.strip() not in rules:
+            rules[column.strip()] = rule
+        else:
+            raise click.BadParameter("write COLUMN=RULE once for each column, as in age=18,35,65")
+    return rules or None
+
+
+x = click.argument("x", callback=_one_or_several)
+y = click.argument("y")
+dsn = click.option(
+    "--dsn", metavar="DSN", help="Connection string or URL. Default: the PG* variables."
+)
+columns = names_option("--columns", help="Only these columns. Default: all.")
+given = names_option("--given", help="Measure within each value of these columns.")
+unit = names_option(
+    "--unit",
+    help="The entity that rows repeat; '' for independent rows. Default: from foreign keys.",
+)
+bins = click.option(
+    "--bins",
+    multiple=True,
+    metavar="COLUMN=RULE",
+    callback=_bins,
+    help="Bin a column: age=18,35,65 or income=5 or day=month or 'toll=none: 0; some: > 0'. "
+    "Repeat it for each column, or pass one JSON object.",
+)
+nulls = click.option(
+    "--nulls",
+    type=click.Choice(["level", "drop"]),
+    help="Count NULL as a value (the default), or drop its rows pair by pair.",
+)
+weight = click.option("--weight", metavar="COLUMN", help="Each row's count, in aggregated data.")
+where = click.option(
+    "--where", "--where-sql", "where_sql", metavar="SQL", help="Only rows that meet this condition."
+)
+sample = click.option(
+    "--sample", type=float, metavar="FRACTION", help="Read this share of the rows, such as 0.1."
+)
+seed = click.option("--seed", type=float, metavar="NUMBER", help="Chooses the sample.")
+jobs = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(1, MAX_JOBS),
+    default=1,
+    metavar="N",
+    help="Work on this many connections, which read one snapshot.",
+)
+
+row_options = together(bins, nulls, weight, where, sample, seed)
+pair_options = together(given, unit, row_options)
+scan_options = together(columns, pair_options)
+
+
+def output(function: Function) -> Function:
+    """Add --format and --limit, and pass `out`, an `Output`."""
+
+    @click.option("--format", type=click.Choice(FORMATS), default="table", show_default=True)
+    @click.option(
+        "--limit",
+        type=click.IntRange(0),
+        metavar="N",
+        help=f"Write N rows at most; 0 for all. Default: {DEFAULT_ROWS} in a table, else all.",
+    )
+    @functools.wraps(function)
+    def run(format: str, limit: int | None, **arguments: Any) -> Any:
+        return function(out=Output(format, limit), **arguments)
+
+    return run
+
+
+def database(function: Function) -> Function:
+    """Add --dsn, and pass `db`, an open `Database`."""
+
+    @dsn
+    @functools.wraps(function)
+    def run(dsn: str | None, **arguments: Any) -> Any:
+        with connect(dsn) as db:
+            return function(db=db, **arguments)
+
+    return run
+
+
+def source(function: Function) -> Function:
+    """Add SOURCE, a table or a file, and pass `db` with `source`, the table's name there."""
+
+    @click.argument("source")
+    @dsn
+    @click.option("--encoding", metavar="NAME", help="A text file's encoding. Default: utf-8.")
+    @functools.wraps(function)
+    def run(source: str, dsn: str | None, **arguments: Any) -> Any:
+        reading = {name: arguments.pop(name) for name in ("encoding",)}
+        if not is_file_name(source):
+            with connect(dsn) as db:
+                return function(db=db, source=source, **arguments)
+        with open_file(source, notify=remark, **reading) as (db, table):
+            return function(db=db, source=table, **arguments)
+
+    return run
