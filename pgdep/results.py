@@ -29,14 +29,14 @@ class Row:
     details: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
-    def columns(cls) -> dict[str, str]:
+    def attributes(cls) -> dict[str, str]:
         """Each column's name with its attribute's. Fields with `repr=False` are no columns."""
         names = (field.name for field in dataclasses.fields(cls) if field.repr)
         return {name[:-1] if keyword.iskeyword(name[:-1]) else name: name for name in names}
 
     def to_dict(self) -> dict[str, Any]:
         """The row's values by column name."""
-        return {column: getattr(self, name) for column, name in self.columns().items()}
+        return {column: getattr(self, name) for column, name in self.attributes().items()}
 
     def to_pandas(self) -> pandas.DataFrame:
         """A data frame of one row."""
@@ -44,11 +44,11 @@ class Row:
 
     def view(self) -> display.View:
         """The row as people read it: one column a line."""
-        shown = (*self.leading, *self.details) if self.details else tuple(self.columns())
+        shown = (*self.leading, *self.details) if self.details else tuple(self.attributes())
         return display.of_record(self.to_dict(), shown)
 
     def __repr__(self) -> str:
-        values = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.columns().values())
+        values = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.attributes().values())
         return f"{type(self).__name__}({values})"
 
     def __str__(self) -> str:
@@ -71,7 +71,7 @@ class Result(Sequence[R], Generic[R]):
     @classmethod
     def from_records(cls, row_type: type[R], records: Iterable[Mapping[str, Any]]) -> Result[R]:
         """Build rows from mappings of column name to value; other keys are ignored."""
-        columns = row_type.columns().items()
+        columns = row_type.attributes().items()
         return Result(
             row_type,
             (
@@ -108,7 +108,7 @@ class Result(Sequence[R], Generic[R]):
 
     def to_dicts(self) -> list[dict[str, Any]]:
         """Every row's values by column name."""
-        columns = self.row_type.columns().items()
+        columns = self.row_type.attributes().items()
         return [{column: getattr(row, name) for column, name in columns} for row in self]
 
     def to_pandas(self) -> pandas.DataFrame:
@@ -117,13 +117,13 @@ class Result(Sequence[R], Generic[R]):
             import pandas
         except ImportError as error:
             raise Error("to_pandas() needs pandas", hint="Run `pip install pandas`.") from error
-        return pandas.DataFrame(self.to_dicts(), columns=list(self.row_type.columns()))
+        return pandas.DataFrame(self.to_dicts(), columns=list(self.row_type.attributes()))
 
     def view(self, limit: int | None = display.DEFAULT_ROWS, how: str = "") -> display.View:
         """The first rows as people read them; `how` says how to see the rest."""
         kind = self.row_type
         shown = self[:limit].to_dicts()
-        view = display.of_records(shown, kind.leading or tuple(kind.columns()), kind.spare)
+        view = display.of_records(shown, kind.leading or tuple(kind.attributes()), kind.spare)
         if not self:
             view.footer.append("No rows.")
         elif len(shown) < len(self):

@@ -112,7 +112,7 @@ def _plain(value: object) -> object:
 def _as_csv(rows: Result[Any]) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
-    writer.writerow(rows.row_type.columns())
+    writer.writerow(rows.row_type.attributes())
     writer.writerows(map(_csv_cell, record.values()) for record in rows.to_dicts())
     return buffer.getvalue()
 
