@@ -40,10 +40,9 @@ class Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in self._sections.items():
-            with formatter.section(title):
-                formatter.write_dl(
-                    [(str(command.name), command.get_short_help_str(120)) for command in commands]
-                )
+            if rows := [(str(each.name), each.get_short_help_str(120)) for each in commands]:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
