@@ -13,6 +13,7 @@ from pgdep.errors import (
     PermissionDenied,
     VersionMismatch,
 )
+from pgdep.installation import install
 from pgdep.results import Result, Row
 from pgdep.version import __version__
 
@@ -47,4 +48,5 @@ __all__ = [
     "VersionMismatch",
     "__version__",
     "connect",
+    "install",
 ]
