@@ -13,7 +13,7 @@ from pgdep.errors import (
     PermissionDenied,
     VersionMismatch,
 )
-from pgdep.installation import install
+from pgdep.installation import install, uninstall
 from pgdep.results import Result, Row
 from pgdep.version import __version__
 
@@ -49,4 +49,5 @@ __all__ = [
     "__version__",
     "connect",
     "install",
+    "uninstall",
 ]

@@ -71,17 +71,21 @@ class Bundle:
             f"\\echo pgdep {self.version} is installed.\n"
         )
 
-    def extension_files(self) -> dict[str, str]:
-        """The files for CREATE EXTENSION and ALTER EXTENSION UPDATE, by name."""
+    def write_extension(self, folder: Path) -> list[Path]:
+        """Write the files for CREATE EXTENSION and ALTER EXTENSION UPDATE."""
         script = (
             '\\echo Use "CREATE EXTENSION pgdep" to load this file. \\quit\n\n'
             + self.statements(as_extension=True)
         )
         paths = [self.version, *(f"{old}--{self.version}" for old in self.earlier_versions)]
-        return {
-            "pgdep.control": _CONTROL.format(version=self.version),
-            **{f"pgdep--{path}.sql": script for path in paths},
-        }
+        files = {folder / f"pgdep--{path}.sql": script for path in paths}
+        files[folder / "pgdep.control"] = _CONTROL.format(version=self.version)
+        folder.mkdir(parents=True, exist_ok=True)
+        for file, text in files.items():
+            file.write_text(text, encoding="utf-8")
+            # The server reads them as another user, whatever the umask here.
+            file.chmod(0o644)
+        return list(files)
 
     def _read(self, folder: str) -> dict[str, str]:
         files = sorted((self.root / folder).glob("[0-9]*.sql"))

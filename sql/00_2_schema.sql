@@ -5,8 +5,9 @@ DECLARE
     as_extension CONSTANT boolean := '@PGDEP_AS_EXTENSION@';
     home CONSTANT oid := (SELECT oid FROM pg_namespace WHERE nspname = 'pgdep');
     ledger record;
+    owner name;
 BEGIN
-    SELECT pg_get_userbyid(relowner) AS owner,
+    SELECT relowner,
            EXISTS (SELECT FROM pg_depend
                    WHERE classid = 'pg_class'::regclass AND objid = pg_class.oid AND deptype = 'e')
                AS in_extension
@@ -40,13 +41,17 @@ BEGIN
             MESSAGE = 'pgdep is already installed here, and not as an extension',
             HINT = 'Upgrade it with `pgdep install` or `pgdep sql | psql`. '
                    'To change to the extension, run `pgdep uninstall` first.';
-    ELSIF NOT pg_has_role(ledger.owner, 'MEMBER') THEN
+    END IF;
+
+    -- Whoever installs or upgrades, every object has the one owner.
+    SELECT pg_get_userbyid(coalesce(ledger.relowner, nspowner)) INTO owner
+    FROM pg_namespace WHERE nspname = 'pgdep';
+    IF NOT pg_has_role(owner, 'MEMBER') THEN
         RAISE insufficient_privilege USING
-            MESSAGE = format('pgdep is already installed here, and belongs to role %I', ledger.owner),
-            HINT = 'You can use it as it is. To upgrade it, connect as that role.';
-    ELSIF ledger.owner <> current_user THEN
-        -- Whoever upgrades, every object keeps the one owner.
-        PERFORM set_config('role', ledger.owner, true);
+            MESSAGE = format('the schema pgdep belongs to role %I', owner),
+            HINT = 'Connect as that role to install or upgrade. Any role can use what is installed.';
+    ELSIF owner <> current_user THEN
+        PERFORM set_config('role', owner, true);
     END IF;
 END
 $$;

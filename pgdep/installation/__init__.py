@@ -1,5 +1,6 @@
 """Puts pgdep's SQL into a database, and takes it out."""
 
 from pgdep.installation.installing import install
+from pgdep.installation.uninstalling import uninstall
 
-__all__ = ["install"]
+__all__ = ["install", "uninstall"]

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from pgdep.bundle import Bundle
-from pgdep.errors import NotInstalled
-from pgdep.installation.transaction import Target, exclusive_change
+from pgdep.installation.transaction import Target, exclusive_change, installed_version
 
 
 def install(target: Target = None, *, bundle: Bundle | None = None) -> str | None:
@@ -14,9 +13,6 @@ def install(target: Target = None, *, bundle: Bundle | None = None) -> str | Non
     """
     statements = (bundle or Bundle()).statements()
     with exclusive_change(target) as db:
-        try:
-            before = db.version()
-        except NotInstalled:
-            before = None
+        before = installed_version(db)
         db.connection.execute(statements.encode(db.connection.info.encoding), prepare=False)
     return before

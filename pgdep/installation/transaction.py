@@ -26,3 +26,11 @@ def exclusive_change(target: Target) -> Iterator[Database]:
                 "SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtext('pgdep install'))"
             )
             yield db
+
+
+def installed_version(db: Database) -> str | None:
+    """The database's version of pgdep, if it has one."""
+    try:
+        return db.version()
+    except errors.NotInstalled:
+        return None

@@ -1,0 +1,121 @@
+"""Removes pgdep, but nothing of its users' unless told to."""
+
+from __future__ import annotations
+
+import re
+
+from pgdep.bundle import Bundle
+from pgdep.client import Database
+from pgdep.errors import Error, PermissionDenied
+from pgdep.installation.transaction import Target, exclusive_change, installed_version
+
+_MOST_OBJECTS_LISTED = 20
+
+_EXTENSION = "SELECT extname FROM pg_extension WHERE extname = 'pgdep'"
+_OWNER = """
+    SELECT nspowner::regrole::text AS owner, pg_has_role(nspowner, 'USAGE') AS mine
+    FROM pg_namespace WHERE nspname = 'pgdep'
+"""
+_DATA_TABLES = """
+    SELECT oid::regclass::text AS name FROM pg_class
+    WHERE relnamespace = 'pgdep'::regnamespace AND relkind = 'r'
+      AND relname = ANY ($1::text[]) AND relname <> '_migrations'
+    ORDER BY oid
+"""
+# What DROP SCHEMA ... CASCADE would take besides pgdep: objects that depend on one of pgdep's or
+# on a part of one (a row type, say), and objects that somebody else has put in the schema.
+_USERS_OBJECTS = """
+    WITH RECURSIVE in_schema AS (
+        SELECT classid, objid FROM pg_depend
+        WHERE refclassid = 'pg_namespace'::regclass AND refobjid = 'pgdep'::regnamespace
+          AND deptype = 'n'
+    ), with_parts AS (
+        TABLE in_schema
+        UNION
+        SELECT part.classid, part.objid
+        FROM with_parts AS whole
+        JOIN pg_depend AS part ON (part.refclassid, part.refobjid) = (whole.classid, whole.objid)
+        WHERE part.deptype IN ('a', 'i')
+    ), users_objects AS (
+        SELECT classid, objid, objsubid FROM pg_depend
+        WHERE (refclassid, refobjid) IN (TABLE with_parts)
+          AND (classid, objid) NOT IN (TABLE with_parts)
+        UNION
+        SELECT classid, objid, 0 FROM in_schema, pg_identify_object(classid, objid, 0)
+        WHERE type <> 'sequence'
+          AND coalesce(substring(identity FROM '^pgdep[.]"?([a-z0-9_]+)'), '') <> ALL ($1::text[])
+    )
+    SELECT DISTINCT
+        replace(pg_describe_object(classid, objid, objsubid), 'rule _RETURN on ', '') AS name
+    FROM users_objects
+    ORDER BY name
+"""
+
+
+def uninstall(
+    target: Target = None, *, drop_results: bool = False, cascade: bool = False
+) -> str | None:
+    """Remove pgdep in one transaction; return the version that was there, if any.
+
+    It refuses to delete stored results without `drop_results`, and users' objects that
+    depend on pgdep, such as their views, without `cascade`.
+    """
+    own_names = sorted(set(re.findall(r'pgdep\."?(\w+)', Bundle().statements())))
+    with (
+        exclusive_change(target) as db,
+        db.settings(
+            search_path="pg_catalog, pg_temp",
+            client_min_messages="warning",
+            # A policy must not hide the rows that are about to be lost.
+            row_security="off",
+        ),
+    ):
+        if (version := installed_version(db)) is None:
+            return None
+        _check_removable(db)
+        if not drop_results:
+            _check_no_results(db, own_names)
+        if not cascade:
+            _check_no_users_objects(db, own_names)
+        db.query("DROP SCHEMA pgdep CASCADE")
+    return version
+
+
+def _check_removable(db: Database) -> None:
+    if db.query(_EXTENSION):
+        raise Error(
+            "pgdep is installed here as an extension",
+            hint="Run DROP EXTENSION pgdep, which also deletes the stored results.",
+            sqlstate="55000",
+        )
+    [schema] = db.query(_OWNER)
+    if not schema["mine"]:
+        raise PermissionDenied(
+            f"the schema pgdep belongs to role {schema['owner']}",
+            hint="Connect as that role to uninstall.",
+        )
+
+
+def _check_no_results(db: Database, own_names: list[str]) -> None:
+    for table in db.query(_DATA_TABLES, [own_names]):
+        # Waits for a refresh that is under way, and keeps a new one out.
+        db.query(f"LOCK TABLE {table['name']}")
+        if db.query(f"SELECT true FROM {table['name']} LIMIT 1"):
+            raise Error(
+                "pgdep holds stored results, which uninstalling would delete",
+                hint="Keep a copy with `pg_dump --schema pgdep`, then pass --drop-results "
+                "(in Python, drop_results=True).",
+                sqlstate="2BP01",
+            )
+
+
+def _check_no_users_objects(db: Database, own_names: list[str]) -> None:
+    if names := [row["name"] for row in db.query(_USERS_OBJECTS, [own_names])]:
+        unlisted = len(names) - _MOST_OBJECTS_LISTED
+        raise Error(
+            "other objects depend on pgdep, and uninstalling would drop them",
+            detail="; ".join(names[:_MOST_OBJECTS_LISTED])
+            + (f"; and {unlisted} more" if unlisted > 0 else ""),
+            hint="Change or drop them first, or pass --cascade (in Python, cascade=True).",
+            sqlstate="2BP01",
+        )
