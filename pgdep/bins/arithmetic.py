@@ -50,7 +50,10 @@ def _chain(operator: type[exp.Add | exp.Mul], operands: Iterable[exp.Expr]) -> e
 
 
 class _Indicators:
-    """Expressions that are exactly 1 where a comparison holds and exactly 0 elsewhere."""
+    """Expressions that are exactly 1 where a comparison holds and exactly 0 elsewhere.
+
+    NULL is dealt with apart, so `ignore_nulls` only keeps sqlglot from adding a CASE for it.
+    """
 
     def __init__(self, value: exp.Expr, scale: int) -> None:
         self._value = value
@@ -70,7 +73,7 @@ class _Indicators:
         difference = exp.Sub(this=pair[0], expression=pair[1])
         if operator == "=":
             return _complement(self._is_positive(exp.Abs(this=difference)))
-        excess = exp.Greatest(this=number(0), expressions=[difference], ignore_nulls=False)
+        excess = exp.Greatest(this=number(0), expressions=[difference], ignore_nulls=True)
         strict = self._is_positive(excess)
         return strict if operator in ("<", ">") else _complement(strict)
 
@@ -78,7 +81,7 @@ class _Indicators:
         if self._scale > 1:
             amount = exp.Mul(this=number(self._scale), expression=amount)
         # Without CEIL, a value with more decimals than declared would give a fraction.
-        return exp.Least(this=number(1), expressions=[exp.Ceil(this=amount)], ignore_nulls=False)
+        return exp.Least(this=number(1), expressions=[exp.Ceil(this=amount)], ignore_nulls=True)
 
 
 def _complement(indicator: exp.Expr) -> exp.Expr:

@@ -46,7 +46,9 @@ class Range:
     def notation(self) -> str:
         """The range as PostgreSQL writes it."""
         low, high = ("" if end is None else spell(end) for end in (self.low, self.high))
-        return f"{'[' if self.includes_low else '('}{low},{high}{']' if self.includes_high else ')'}"
+        return (
+            f"{'[' if self.includes_low else '('}{low},{high}{']' if self.includes_high else ')'}"
+        )
 
 
 @dataclass(frozen=True)

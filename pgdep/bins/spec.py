@@ -59,7 +59,7 @@ class Bins:
         """The number that the `least_greatest` style gives each bin, and `outside`."""
         from pgdep.bins.arithmetic import codes
 
-        return codes(self.bins)
+        return codes(self.bins) if self.bins else {}
 
     def expression(
         self,

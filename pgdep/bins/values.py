@@ -41,7 +41,8 @@ class Word:
 def read_ordered(text: str) -> Ordered | None:
     """The number, date or timestamp that the text spells, if it spells one."""
     if len(text) <= MAX_DIGITS and _NUMBER.fullmatch(text):
-        return Decimal(text)
+        number = Decimal(text)
+        return number if len(spell(number)) <= MAX_DIGITS else None
     try:
         if _DATE.fullmatch(text):
             return date.fromisoformat(text)
@@ -67,7 +68,8 @@ def ordered_values(words: Sequence[Word]) -> list[Ordered]:
         if value is None:
             raise word.error(
                 f"{word.text[:60]!r} is not a number, a date or a timestamp",
-                "Write bounds like 2.5, 2024-01-31 or 2024-01-31 18:00.",
+                "Write bounds like 2.5, 2024-01-31 or 2024-01-31 18:00, "
+                "and a group without brackets: west: CA, OR.",
             )
         if values and kind(value) != kind(values[0]):
             raise word.error(f"{word.text} is a {kind(value)}, but {words[0].text} is not")
