@@ -1,0 +1,139 @@
+"""Finds the table in a text file: its delimiter, its header and where its rows begin."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pgdep.errors import BadInput
+from pgdep.files.names import check_width
+from pgdep.files.reading import FileOptions, Notify, counted, quoted
+
+# On a tie the first wins: commas are the likeliest to stand inside values.
+_DELIMITERS = "\t;,|"
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+
+
+class _Record(NamedTuple):
+    first_line: int
+    last_line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> set[int]:
+        return {position for position, cell in enumerate(self.cells) if cell}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The shape of a text file."""
+
+    delimiter: str
+    headings: Sequence[str]
+    lines_before_rows: int
+
+
+def find_layout(head: Sequence[str], options: FileOptions, notify: Notify) -> Layout:
+    """The layout that the file's first lines show."""
+    header_line = options.get("header_line")
+    start = max((header_line or 1) - 1, 0)
+    if not any(line.strip() for line in head[start:]):
+        raise BadInput(f"the file is empty{f' from line {header_line} on' if start else ''}")
+    delimiter = _chosen_delimiter(options) or _likeliest_delimiter(head, start)
+    records = _records(head, start, delimiter)
+    if not records:
+        raise BadInput("the file has no values")
+    check_width(_usual_width(records)[0])
+    if header_line == 0:
+        return Layout(delimiter, [""] * len(records[0].cells), 0)
+    position = _header_position(records) if header_line is None else 0
+    header = records[position]
+    if position:
+        notify(
+            f"Left out {counted(position, 'line')} above the header on line {header.first_line}, "
+            f"starting with {quoted(head[records[0].first_line - 1].strip())}."
+        )
+    if header_line is None:
+        _refuse_data_as_header(header, records[position + 1 :])
+    return Layout(delimiter, header.cells, header.last_line)
+
+
+def _chosen_delimiter(options: FileOptions) -> str | None:
+    delimiter = options.get("delimiter")
+    if delimiter in ("tab", r"\t"):
+        return "\t"
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
+        raise BadInput("the delimiter must be one character, or the word tab")
+    return delimiter
+
+
+def _likeliest_delimiter(head: Sequence[str], start: int) -> str:
+    """The one that splits the most lines into one same number of fields."""
+    shares = {}
+    for delimiter in _DELIMITERS:
+        records = _records(head, start, delimiter)
+        width, share = _usual_width(records) if records else (0, 0)
+        if width > 1:
+            shares[delimiter] = share
+    if not shares:
+        raise BadInput(
+            f"found no table of two or more columns; the file starts {quoted(head[start].strip())}",
+            hint="Commas, semicolons, tabs and | separate columns; name another character "
+            "with --delimiter. A UTF-16 file needs --encoding utf-16.",
+        )
+    return max(shares, key=lambda delimiter: shares[delimiter])
+
+
+def _records(head: Sequence[str], start: int, delimiter: str) -> list[_Record]:
+    """The records that hold something."""
+    reader = csv.reader(head[start:], delimiter=delimiter, skipinitialspace=True)
+    records, previous = [], start
+    # A huge field ends the sample early. Faults are reported when the rows are read.
+    with suppress(csv.Error):
+        for cells in reader:
+            records.append(
+                _Record(previous + 1, start + reader.line_num, [cell.strip() for cell in cells])
+            )
+            previous = records[-1].last_line
+    return [record for record in records if record.filled]
+
+
+def _usual_width(records: Sequence[_Record]) -> tuple[int, float]:
+    """The commonest number of fields, and the share of the records that have it."""
+    widths = Counter(len(record.cells) for record in records)
+    width = max(widths, key=lambda width: (widths[width], width))
+    return width, widths[width] / len(records)
+
+
+def _header_position(records: Sequence[_Record]) -> int:
+    """The first record that names most columns. Titles and remarks name few."""
+    width, _ = _usual_width(records)
+    used = set().union(*(record.filled for record in records if len(record.cells) == width))
+    for position, record in enumerate(records):
+        is_remark = record.cells[0].startswith("#") and len(record.cells) != width
+        # Data frames are saved with an unnamed first column.
+        names_most = 2 * len(record.filled) > len(used) or record.filled == used - {0}
+        if names_most and not is_remark:
+            return position
+    return 0
+
+
+def _refuse_data_as_header(header: _Record, rows: Sequence[_Record]) -> None:
+    below = {cell for row in rows if row.cells != header.cells for cell in enumerate(row.cells)}
+    like_data = [
+        position
+        for position in header.filled
+        if _NUMBER.fullmatch(header.cells[position]) or (position, header.cells[position]) in below
+    ]
+    if 2 * len(like_data) > len(header.filled):
+        raise BadInput(
+            f"line {header.first_line} looks like data, not like column names: "
+            + quoted(", ".join(header.cells)),
+            hint="Pass --header-line 0 if the file has no header, "
+            f"or --header-line {header.first_line} if these are the names.",
+        )
