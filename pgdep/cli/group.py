@@ -16,6 +16,10 @@ from pgdep import errors
 from pgdep.display import printable
 
 
+class FileOption(click.Option):
+    """An option about reading a file, which the help lists last."""
+
+
 class Commands(click.Group):
     """Subcommands listed by section, which fail with a message instead of a traceback."""
 
@@ -32,6 +36,7 @@ class Commands(click.Group):
             if isinstance(value, click.Command)
         ]
         for command in self._sections[title]:
+            command.params.sort(key=lambda option: isinstance(option, FileOption))
             self.add_command(command)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:

@@ -11,10 +11,12 @@ from typing import Any
 import click
 
 from pgdep import connect
+from pgdep.cli.group import FileOption
 from pgdep.cli.output import FORMATS, Output, remark
 from pgdep.client.parallel import MAX_JOBS
 from pgdep.display import DEFAULT_ROWS
 from pgdep.files import is_file_name, open_file
+from pgdep.files.reading import FileOptions
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -140,19 +142,46 @@ def database(function: Function) -> Function:
     return run
 
 
+def _file_option(name: str, **settings: Any) -> Decorator:
+    flag = "--" + name.replace("_", "-")
+    return click.option(flag, f"file_{name}", cls=FileOption, **settings)
+
+
+_file_options = together(
+    _file_option("encoding", metavar="NAME", help="A file's encoding. Default: utf-8."),
+    _file_option("delimiter", metavar="CHAR", help="A file's field separator."),
+    _file_option(
+        "header_line",
+        type=click.IntRange(0),
+        metavar="N",
+        help="A file's line of column names; 0 if it has none.",
+    ),
+    _file_option("decimal", type=click.Choice(["point", "comma"]), help="A file's decimal mark."),
+    _file_option("date_order", type=click.Choice(["dmy", "mdy"]), help="A file's day and month order."),
+    _file_option("missing", multiple=True, metavar="VALUE", help="Read this as NULL in a file."),
+    _file_option("text", multiple=True, metavar="COLUMN", help="Read a file's column as text."),
+)
+
+
 def source(function: Function) -> Function:
     """Add SOURCE, a table or a file, and pass `db` with `source`, the table's name there."""
 
     @click.argument("source")
     @dsn
-    @click.option("--encoding", metavar="NAME", help="A text file's encoding. Default: utf-8.")
+    @_file_options
     @functools.wraps(function)
     def run(source: str, dsn: str | None, **arguments: Any) -> Any:
-        reading = {name: arguments.pop(name) for name in ("encoding",)}
-        if not is_file_name(source):
-            with connect(dsn) as db:
-                return function(db=db, source=source, **arguments)
-        with open_file(source, notify=remark, **reading) as (db, table):
-            return function(db=db, source=table, **arguments)
+        given = {name: arguments.pop(f"file_{name}") for name in FileOptions.__annotations__}
+        reading = {name: value for name, value in given.items() if value not in (None, ())}
+        if is_file_name(source):
+            if dsn:
+                remark("A file is read on a private local server; --dsn is not used.")
+            with open_file(source, notify=remark, **reading) as (db, table):
+                return function(db=db, source=table, **arguments)
+        if reading:
+            flag = next(iter(reading)).replace("_", "-")
+            raise click.UsageError(f"--{flag} is for files, and SOURCE names a table")
+        with connect(dsn) as db:
+            return function(db=db, source=source, **arguments)
 
     return run

@@ -4,24 +4,40 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Unpack
 
 from pgdep.client import Database
-from pgdep.errors import BadInput
+from pgdep.client.private import private_database
+from pgdep.files.names import shortened
+from pgdep.files.reading import FileOptions, Notify
 
 _FILE_NAME = re.compile(r"\.(csv|tsv|tab|txt|gz|parquet|xlsx?|zip)$", re.IGNORECASE)
 
 
 def is_file_name(source: str) -> bool:
     """Whether a command's SOURCE names a file rather than a table."""
-    return bool(_FILE_NAME.search(source)) or (os.sep in source and os.path.exists(source))
+    looks_like_path = os.sep in source or "." in source
+    return bool(_FILE_NAME.search(source)) or (looks_like_path and os.access(source, os.F_OK))
 
 
 @contextmanager
 def open_file(
-    path: str, *, encoding: str | None = None, notify: Callable[[str], object]
+    path: str | os.PathLike[str], *, notify: Notify = warnings.warn, **options: Unpack[FileOptions]
 ) -> Iterator[tuple[Database, str]]:
-    """A private database that holds the file, and its table's name."""
-    raise BadInput("files cannot be read yet")
-    yield
+    """A private database that holds the file for the length of a block, and the table's name.
+
+    `notify` hears of every row left out, column renamed and value read as NULL.
+    """
+    from pgdep.files.loading import clean_rows
+
+    table = shortened(re.sub(r"\W+", "_", Path(path).name.partition(".")[0]).lower()) or "file"
+    with ExitStack() as stack:
+        with clean_rows(Path(path), options, notify) as rows:
+            db = stack.enter_context(private_database())
+            rows.copy_to(db.connection, table)
+        # A name such as pg_class would otherwise find the catalog's table.
+        yield db, f"public.{table}" if table.startswith("pg_") else table

@@ -1,0 +1,47 @@
+"""The demo command."""
+
+from __future__ import annotations
+
+import shlex
+import signal
+from contextlib import suppress
+
+import click
+
+from pgdep.cli import options
+from pgdep.cli.output import Output, remark
+from pgdep.client.private import private_database
+from pgdep.demo.shop import create_shop
+from pgdep.demo.tour import tour
+
+
+@click.command()
+@click.option("--keep", is_flag=True, help="Keep the server up for psql, until Ctrl-C.")
+@options.output
+def demo(keep: bool, out: Output) -> None:
+    """Explore a generated shop on a private, temporary server.
+
+    The shop has the tables customers and orders. CSV and JSON hold the scan of orders.
+    """
+    with private_database() as db:
+        create_shop(db.connection)
+        if out.format == "table":
+            for stop in tour(db):
+                out.say(stop.question, f"  {stop.query};", "")
+                out.show(stop.result, stop.reading)
+                out.say("")
+        else:
+            out.show(db.scan("orders"))
+        if keep:
+            _serve(db.connection.info.dsn)
+        else:
+            out.say("To try these queries in psql, run `pgdep demo --keep`.")
+
+
+def _serve(dsn: str) -> None:
+    with suppress(KeyboardInterrupt):
+        remark("The shop is up until Ctrl-C, which removes it. In another terminal:")
+        remark(f"  psql {shlex.quote(dsn)}")
+        remark(f"  pgdep scan orders --dsn {shlex.quote(dsn)}")
+        while True:
+            signal.pause()

@@ -1,0 +1,45 @@
+"""What the demo shows: each stop is a question, the SQL that answers it and the answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pgdep.client import Database
+from pgdep.client.measuring import Cell, Dependency
+from pgdep.results import Result, Row
+
+
+class Stop(NamedTuple):
+    """One question about the shop."""
+
+    question: str
+    query: str
+    result: Row | Result[Any]
+    reading: str
+
+
+def tour(db: Database) -> Iterator[Stop]:
+    """The stops in order. The query shown is the query that ran."""
+    query = "SELECT * FROM pgdep.scan('orders') LIMIT 10"
+    yield Stop(
+        "Which columns of the orders predict which?",
+        query,
+        db.fetch(Dependency, query),
+        "mu is the share of the errors in guessing y that knowing x removes, beyond chance: "
+        "0 is none and 1 is all.",
+    )
+    query = "SELECT * FROM pgdep.tau('orders','region','churn')"
+    yield Stop(
+        "Does the region predict churn?",
+        query,
+        db.fetch(Dependency, query),
+        "A small p_value says that chance does not explain it.",
+    )
+    query = "SELECT * FROM pgdep.counts('orders','region','churn') WHERE y_value = 'true'"
+    yield Stop(
+        "In which region?",
+        query,
+        db.fetch(Cell, query),
+        "share is the region's churn rate, and lift compares it with the whole shop's.",
+    )
