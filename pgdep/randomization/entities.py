@@ -11,9 +11,9 @@ from math import lgamma, log
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pgdep.randomization.exact import too_many_tables
+from pgdep.randomization.errors import too_many_tables
 from pgdep.randomization.margins import StratifiedShuffle
-from pgdep.randomization.null import BATCH_ELEMENTS, Null
+from pgdep.randomization.null import BATCH_ELEMENTS, ROUNDING, Null
 from pgdep.randomization.table import Floats, Ints, Table, lookup, renumber, totals
 
 
@@ -45,7 +45,9 @@ class EntitySampler:
         """The null's mean: Theorem 2, for vectors in place of single values."""
         stratum, sizes = self._stratum[self._entity], self._stratum_sizes
         column = renumber(stratum, self._y)
-        overall = np.bincount(lookup(column, stratum), np.bincount(column, self._shares) ** 2) / sizes
+        overall = (
+            np.bincount(lookup(column, stratum), np.bincount(column, self._shares) ** 2) / sizes
+        )
         spread = np.bincount(stratum, self._shares**2) - overall
         levels = np.bincount(lookup(self._x, self._stratum))
         return float((overall + spread * (levels - 1) / np.maximum(sizes - 1, 1)).sum())
@@ -63,7 +65,8 @@ class EntitySampler:
         scores = []
         while batch := list(islice(assignments, BATCH_ELEMENTS // self.width + 1)):
             scores.append(self._statistic(np.array(batch)))
-        return Null.of_sample(np.concatenate(scores) - self.observed, self.observed, exact=True)
+        gains = np.concatenate(scores) - self.observed
+        return Null.of_sample(gains, ROUNDING * self.observed, exact=True)
 
     def _statistic(self, x: Ints) -> Floats:
         from scipy.sparse import csr_array

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgdep.randomization.errors import TooLargeError
+from pgdep.randomization.errors import too_many_tables
 from pgdep.randomization.null import Null
 from pgdep.randomization.table import Floats, Ints, Table, renumber
 
@@ -35,15 +35,9 @@ class _Budget:
             raise too_many_tables()
 
 
-def too_many_tables() -> TooLargeError:
-    return TooLargeError(
-        "there are too many possible tables for the exact method",
-        hint="The method 'margins' samples the same distribution.",
-    )
-
-
-def enumerate_tables(table: Table, max_work: float = MAX_WORK) -> Null:
-    """The distribution of a table whose strata all vary."""
+def enumerate_tables(table: Table, max_work: float) -> Null:
+    """The distribution of pdep over all tables with these margins in each stratum."""
+    table = table.varying()
     sizes = table.x_totals[table.x_totals > 1]
     steps = np.bincount(table.stratum[np.unique(table.x, return_index=True)[1]], table.x_totals > 1)
     overhead = _STEP_OVERHEAD * float(steps @ table.y_levels)

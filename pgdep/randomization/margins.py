@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pgdep.randomization.errors import TooLargeError
 from pgdep.randomization.null import Sampler
 from pgdep.randomization.table import Floats, Ints, Table
 
@@ -20,16 +19,13 @@ MAX_COST = 30_000_000
 
 def cost(table: Table) -> int:
     """The work of one draw, in shuffled rows."""
+    table = table.varying()
     return int(np.minimum(_dense_cost(table), table.stratum_totals).sum())
 
 
 def samplers(table: Table) -> list[Sampler]:
     """Draw each stratum cell by cell or row by row, whichever is fewer."""
-    if cost(table) > MAX_COST:
-        raise TooLargeError(
-            "this table has too many levels and rows to permute",
-            hint="Bin the columns, take a sample, or use the closed-form p_value of tau.",
-        )
+    table = table.varying()
     is_dense = _dense_cost(table) < table.stratum_totals
     result: list[Sampler] = [DenseSampler(part) for part in table.select(is_dense).strata()]
     return result if is_dense.all() else [*result, SparseSampler(table.select(~is_dense))]

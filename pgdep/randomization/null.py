@@ -1,19 +1,23 @@
 """A null distribution, and the Monte Carlo loop that estimates one."""
 
-from collections.abc import Callable, Sequence
+import os
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Protocol
+from itertools import islice
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from pgdep.randomization.table import Floats
 
-Progress = Callable[[int, int], None]
-
 # Array elements that one batch of draws may hold: enough to hide Python's overhead.
 BATCH_ELEMENTS = 1 << 20
+_BATCH_DRAWS = 2500
+_MAX_THREADS = 8
 # Sums of positive terms that differ by less than this fraction are taken as tied.
-_ROUNDING = 1e-12
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,8 @@ class Null:
     draws: int | None = None
 
     @classmethod
-    def of_sample(cls, gains: Floats, scale: float, *, exact: bool = False) -> "Null":
-        """From equally likely outcomes, computed in floats from sums of about `scale`."""
-        tolerance = _ROUNDING * scale
+    def of_sample(cls, gains: Floats, tolerance: float, *, exact: bool = False) -> "Null":
+        """From equally likely outcomes, which rounding may have moved by up to `tolerance`."""
         gains = np.sort(np.where(np.abs(gains) <= tolerance, 0.0, gains))
         starts = np.flatnonzero(np.diff(gains, prepend=-np.inf) > tolerance / 2)
         counts = np.diff(starts, append=len(gains))
@@ -67,17 +70,37 @@ class Sampler(Protocol):
     def draw(self, count: int, rng: np.random.Generator) -> Floats: ...
 
 
+class _Batch(NamedTuple):
+    sampler: Sampler
+    draws: slice
+    seed: np.random.SeedSequence
+
+    def gains(self) -> Floats:
+        count, rng = self.draws.stop - self.draws.start, np.random.default_rng(self.seed)
+        return self.sampler.draw(count, rng) - self.sampler.observed
+
+
 def simulate(
-    samplers: Sequence[Sampler], draws: int, seed: int, progress: Progress | None = None
+    samplers: Sequence[Sampler],
+    draws: int,
+    seed: float | None = None,
+    progress: Callable[[float], object] | None = None,
 ) -> Null:
-    """Add up independent parts, a batch of draws at a time."""
-    rng = np.random.default_rng(seed % 2**64)
+    """Add up independent parts. Each batch has its own stream, so threads change no result."""
     gains = np.zeros(draws)
-    for part, sampler in enumerate(samplers):
-        batch = max(1, BATCH_ELEMENTS // sampler.width)
-        for start in range(0, draws, batch):
-            end = min(start + batch, draws)
-            gains[start:end] += sampler.draw(end - start, rng) - sampler.observed
-            if progress:
-                progress((part * draws + end) // len(samplers), draws)
-    return Null.of_sample(gains, sum(sampler.observed for sampler in samplers) + 1)
+    batches = _batches(samplers, draws, seed)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
+        while some := list(islice(batches, 8 * _MAX_THREADS)):
+            for batch, part in zip(some, pool.map(_Batch.gains, some), strict=True):
+                gains[batch.draws] += part
+                if progress:
+                    progress(len(part) / draws / len(samplers))
+    return Null.of_sample(gains, ROUNDING * (1 + sum(sampler.observed for sampler in samplers)))
+
+
+def _batches(samplers: Sequence[Sampler], draws: int, seed: float | None) -> Iterator[_Batch]:
+    seeds = np.random.SeedSequence(None if seed is None else list(struct.pack("<d", seed)))
+    for sampler in samplers:
+        size = min(_BATCH_DRAWS, 1 + BATCH_ELEMENTS // sampler.width)
+        for start in range(0, draws, size):
+            yield _Batch(sampler, slice(start, min(start + size, draws)), seeds.spawn(1)[0])

@@ -78,6 +78,8 @@ class Table:
         return np.bincount(lookup(self.y, self.stratum))
 
     def select(self, strata: NDArray[np.bool_]) -> Self:
+        if strata.all():
+            return self
         keep = strata[self.stratum]
         return self.of(self.stratum[keep], self.x[keep], self.y[keep], self.n[keep])
 
