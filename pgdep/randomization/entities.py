@@ -41,17 +41,6 @@ class EntitySampler:
         y = lookup(self._entity, self._y)
         return Table.of(self._stratum, self._x, y, np.ones_like(y))
 
-    def expected(self) -> float:
-        """The null's mean: Theorem 2, for vectors in place of single values."""
-        stratum, sizes = self._stratum[self._entity], self._stratum_sizes
-        column = renumber(stratum, self._y)
-        overall = (
-            np.bincount(lookup(column, stratum), np.bincount(column, self._shares) ** 2) / sizes
-        )
-        spread = np.bincount(stratum, self._shares**2) - overall
-        levels = np.bincount(lookup(self._x, self._stratum))
-        return float((overall + spread * (levels - 1) / np.maximum(sizes - 1, 1)).sum())
-
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         return self._statistic(self._shuffle.draw(count, rng))
 

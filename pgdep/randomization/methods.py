@@ -1,7 +1,8 @@
 """Chooses between enumerating a null distribution and sampling it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import Any
 
 from pgdep.randomization import exact, margins
 from pgdep.randomization.entities import EntitySampler
@@ -15,6 +16,15 @@ Design = Table | EntitySampler
 _FREE_WORK = 200_000
 # One unit of enumeration takes about as long as shuffling this many rows.
 _ROWS_PER_WORK = 4
+
+
+def design_of(cells: Mapping[str, Any]) -> Design:
+    """What is permuted, from the arrays that the server returns."""
+    strata, entities, *table = (cells[key] for key in ("strata", "entities", "xs", "ys", "counts"))
+    if not entities:
+        return Table.of(strata, *table)
+    sampler = EntitySampler(strata, entities, *table)
+    return sampler.as_table() or sampler
 
 
 def draw_cost(design: Design) -> int:

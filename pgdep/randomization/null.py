@@ -45,6 +45,10 @@ class Null:
         return 1.0 if self.gains[0] >= 0 else min(1.0, self.probabilities[self.gains >= 0].sum())
 
     @property
+    def mean(self) -> float:
+        return float(self.gains @ self.probabilities)
+
+    @property
     def hits(self) -> int | None:
         return None if self.draws is None else round(self.tail * self.draws)
 
