@@ -13,6 +13,7 @@ from pgdep.errors import (
     PermissionDenied,
     VersionMismatch,
 )
+from pgdep.files import open_file
 from pgdep.installation import install, uninstall
 from pgdep.results import Result, Row
 from pgdep.version import __version__
@@ -49,5 +50,6 @@ __all__ = [
     "__version__",
     "connect",
     "install",
+    "open_file",
     "uninstall",
 ]

@@ -4,7 +4,17 @@ from __future__ import annotations
 
 import click
 
-from pgdep.cli import bins, discovery, install, measuring, randomization, related, report, stored
+from pgdep.cli import (
+    bins,
+    demo,
+    discovery,
+    install,
+    measuring,
+    randomization,
+    related,
+    report,
+    stored,
+)
 from pgdep.cli.group import Commands
 from pgdep.version import __version__
 
@@ -12,7 +22,7 @@ _SECTIONS = {
     "Measure": (measuring, randomization, bins),
     "Discover": (discovery, related, report),
     "Store": (stored,),
-    "Set up": (install,),
+    "Set up": (demo, install),
 }
 
 

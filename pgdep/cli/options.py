@@ -157,7 +157,9 @@ _file_options = together(
         help="A file's line of column names; 0 if it has none.",
     ),
     _file_option("decimal", type=click.Choice(["point", "comma"]), help="A file's decimal mark."),
-    _file_option("date_order", type=click.Choice(["dmy", "mdy"]), help="A file's day and month order."),
+    _file_option(
+        "date_order", type=click.Choice(["dmy", "mdy"]), help="A file's day and month order."
+    ),
     _file_option("missing", multiple=True, metavar="VALUE", help="Read this as NULL in a file."),
     _file_option("text", multiple=True, metavar="COLUMN", help="Read a file's column as text."),
 )

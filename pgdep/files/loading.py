@@ -57,7 +57,7 @@ def clean_rows(path: Path, options: FileOptions, notify: Notify) -> Iterator[Cle
         raise errors.BadInput(
             f'there is no file "{path}"',
             sqlstate="58P01",
-            hint='If a table has such a name, quote it as in SQL: \'public."csv"\'.',
+            hint="If a table has such a name, quote it as in SQL: 'public.\"csv\"'.",
         )
     with tempfile.TemporaryDirectory(prefix="pgdep-file-") as folder:
         try:

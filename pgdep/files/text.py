@@ -15,6 +15,7 @@ from pgdep.errors import BadInput
 from pgdep.files.layout import Layout, find_layout
 from pgdep.files.names import check_width, column_names, tidy
 from pgdep.files.reading import Contents, FileOptions, Notify, counted, quoted
+from pgdep.files.spellings import UNIT
 from pgdep.files.types import typed_columns
 
 _SAMPLED_LINES = 200
@@ -137,7 +138,7 @@ def _try_reading(
 def _drop_other_rows(
     duck: DuckDBPyConnection, layout: Layout, fields: Sequence[str], notify: Notify
 ) -> None:
-    """Leave out empty rows, repeats of the header and a closing total, and say so."""
+    """Leave out empty rows, repeats of the header, its units and a total, and say so."""
 
     def delete(condition: str, *values: object) -> int:
         return int(duck.execute(f"DELETE FROM cells WHERE {condition}", values).fetchall()[0][0])
@@ -149,15 +150,22 @@ def _drop_other_rows(
     is_header = f"c0 IS NOT DISTINCT FROM $1 AND [{', '.join(fields)}] IS NOT DISTINCT FROM $2"
     if count := delete(is_header, headings[0], headings):
         notify(f"Left out {counted(count, 'repeat')} of the header.")
-    # Where "Total" is on other rows too, it is a value.
-    if delete(f"""
-        rowid = (SELECT max(rowid) FROM cells)
-        AND rowid = (SELECT min(rowid) FROM cells
-                     WHERE regexp_full_match({first_value}, '(?i)(grand )?totals?:?'))
-    """):
+    is_total = f"regexp_full_match({first_value}, '(?i)(grand )?totals?:?')"
+    if delete(_only_at("max", is_total)):
         notify("Left out the last row, which is a total.")
+    is_units = f"regexp_full_match(concat({', '.join(fields)}), '(-|{UNIT})+')"
+    if delete(_only_at("min", is_units)):
+        notify("Left out the first row under the header, which holds only units or dashes.")
     if not duck.execute("SELECT 1 FROM cells LIMIT 1").fetchall():
         raise BadInput("the file has a header but no rows")
+
+
+def _only_at(end: str, condition: str) -> str:
+    """The first or last row, if no other meets the condition: several such rows are data."""
+    return f"""
+        rowid = (SELECT {end}(rowid) FROM cells)
+        AND rowid = (SELECT min(rowid) FROM cells WHERE {condition} HAVING count(*) = 1)
+    """
 
 
 def _drop_unnamed_and_empty(
