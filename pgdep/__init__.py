@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from pgdep.client import Database, connect
 from pgdep.client.measuring import BinaryRule, Cell, Dependency, PlanStep
+from pgdep.client.randomization import Draw
 from pgdep.errors import (
     BadInput,
     Cancelled,
@@ -15,6 +16,7 @@ from pgdep.errors import (
 )
 from pgdep.files import open_file
 from pgdep.installation import install, uninstall
+from pgdep.randomization.result import PermutationTest
 from pgdep.results import Result, Row
 from pgdep.version import __version__
 
@@ -40,9 +42,11 @@ __all__ = [
     "ConnectionFailed",
     "Database",
     "Dependency",
+    "Draw",
     "Error",
     "NotInstalled",
     "PermissionDenied",
+    "PermutationTest",
     "PlanStep",
     "Result",
     "Row",

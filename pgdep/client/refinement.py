@@ -1,0 +1,39 @@
+"""Replaces a scan's rough p-values by those of a permutation test."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pgdep.client.base import Client
+from pgdep.client.randomization import DEFAULT_PERMUTATIONS, read_design
+
+if TYPE_CHECKING:
+    from pgdep.client.measuring import Dependency
+
+# 9,999 draws cannot show a smaller p-value.
+_SMALLEST_P = 1e-4
+# Beyond this, not even the p-value without its continuity correction comes near significance.
+_LARGEST_UNCORRECTED_P = 0.3
+# A draw that costs more than shuffling this many rows would take seconds for each pair.
+_LARGEST_DRAW = 20_000
+
+
+def is_rough(row: Dependency) -> bool:
+    return row.status == "ok" and bool(row.coarse) and (row.p_value or 0) > _SMALLEST_P
+
+
+def refined(client: Client, row: Dependency, source: str, options: Mapping[str, Any]) -> Dependency:
+    """The row with a better p-value, if that could matter and is affordable."""
+    from pgdep.randomization.methods import design_of, draw_cost, null_distribution
+
+    observed = read_design(client, source, row.x, row.y, {**options, "columns": None})
+    design = design_of(observed)
+    if observed["uncorrected_p"] >= _LARGEST_UNCORRECTED_P or draw_cost(design) > _LARGEST_DRAW:
+        return row
+    null = null_distribution(design, "auto", DEFAULT_PERMUTATIONS, options.get("seed") or 0)
+    how = f"from {null.draws:,} permutations" if null.draws else "exact"
+    note = " ".join(filter(None, [row.note, f"The p-value is {how}."]))
+    return replace(row, p_value=null.p_value, log10_p=math.log10(null.p_value), note=note)
