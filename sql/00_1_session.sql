@@ -20,6 +20,10 @@ BEGIN
             MESSAGE = format('pgdep needs PostgreSQL 15 or later, and this server is %s',
                              current_setting('server_version')),
             HINT = 'Upgrade the server, or measure its tables from a later one with postgres_fdw.';
+    ELSIF pg_is_in_recovery() THEN
+        RAISE read_only_sql_transaction USING
+            MESSAGE = 'pgdep cannot be installed on a standby',
+            HINT = 'Install it on the primary. Replication brings it here, ready to measure.';
     END IF;
     PERFORM pg_advisory_xact_lock(hashtext('pgdep install'));
 END

@@ -10,6 +10,7 @@ from pgdep.errors import Error, PermissionDenied
 from pgdep.installation.transaction import Target, exclusive_change, installed_version
 
 _MOST_OBJECTS_LISTED = 20
+_CREATION = re.compile(r'CREATE\s+(?:OR REPLACE\s+)?(\w+)\s+pgdep\."?(\w+)')
 
 _EXTENSION = "SELECT extname FROM pg_extension WHERE extname = 'pgdep'"
 _OWNER = """
@@ -19,7 +20,7 @@ _OWNER = """
 _DATA_TABLES = """
     SELECT oid::regclass::text AS name FROM pg_class
     WHERE relnamespace = 'pgdep'::regnamespace AND relkind = 'r'
-      AND relname = ANY ($1::text[]) AND relname <> '_migrations'
+      AND 'table ' || relname = ANY ($1::text[]) AND relname <> '_migrations'
     ORDER BY oid
 """
 # What DROP SCHEMA ... CASCADE would take besides pgdep: objects that depend on one of pgdep's or
@@ -42,8 +43,10 @@ _USERS_OBJECTS = """
           AND (classid, objid) NOT IN (TABLE with_parts)
         UNION
         SELECT classid, objid, 0 FROM in_schema, pg_identify_object(classid, objid, 0)
-        WHERE type <> 'sequence'
-          AND coalesce(substring(identity FROM '^pgdep[.]"?([a-z0-9_]+)'), '') <> ALL ($1::text[])
+        WHERE concat(type, ' ', substring(identity FROM '^pgdep[.]"?([a-z0-9_]+)'))
+              <> ALL ($1::text[])
+          AND (type <> 'sequence' OR objid NOT IN (SELECT objid FROM pg_depend
+                                                   WHERE deptype IN ('a', 'i')))
     )
     SELECT DISTINCT
         replace(pg_describe_object(classid, objid, objsubid), 'rule _RETURN on ', '') AS name
@@ -53,14 +56,18 @@ _USERS_OBJECTS = """
 
 
 def uninstall(
-    target: Target = None, *, drop_results: bool = False, cascade: bool = False
+    target: Target = None,
+    *,
+    drop_results: bool = False,
+    cascade: bool = False,
+    bundle: Bundle | None = None,
 ) -> str | None:
     """Remove pgdep in one transaction; return the version that was there, if any.
 
     It refuses to delete stored results without `drop_results`, and users' objects that
     depend on pgdep, such as their views, without `cascade`.
     """
-    own_names = sorted(set(re.findall(r'pgdep\."?(\w+)', Bundle().statements())))
+    own_objects = _created_objects(bundle or Bundle())
     with (
         exclusive_change(target) as db,
         db.settings(
@@ -74,11 +81,19 @@ def uninstall(
             return None
         _check_removable(db)
         if not drop_results:
-            _check_no_results(db, own_names)
+            _check_no_results(db, own_objects)
         if not cascade:
-            _check_no_users_objects(db, own_names)
+            _check_no_users_objects(db, own_objects)
         db.query("DROP SCHEMA pgdep CASCADE")
     return version
+
+
+def _created_objects(bundle: Bundle) -> list[str]:
+    """Each object's kind, as pg_identify_object words it, and its name."""
+    return [
+        f"{'type' if kind == 'DOMAIN' else kind.lower()} {name}"
+        for kind, name in _CREATION.findall(bundle.statements())
+    ]
 
 
 def _check_removable(db: Database) -> None:
@@ -96,8 +111,8 @@ def _check_removable(db: Database) -> None:
         )
 
 
-def _check_no_results(db: Database, own_names: list[str]) -> None:
-    for table in db.query(_DATA_TABLES, [own_names]):
+def _check_no_results(db: Database, own_objects: list[str]) -> None:
+    for table in db.query(_DATA_TABLES, [own_objects]):
         # Waits for a refresh that is under way, and keeps a new one out.
         db.query(f"LOCK TABLE {table['name']}")
         if db.query(f"SELECT true FROM {table['name']} LIMIT 1"):
@@ -109,8 +124,8 @@ def _check_no_results(db: Database, own_names: list[str]) -> None:
             )
 
 
-def _check_no_users_objects(db: Database, own_names: list[str]) -> None:
-    if names := [row["name"] for row in db.query(_USERS_OBJECTS, [own_names])]:
+def _check_no_users_objects(db: Database, own_objects: list[str]) -> None:
+    if names := [row["name"] for row in db.query(_USERS_OBJECTS, [own_objects])]:
         unlisted = len(names) - _MOST_OBJECTS_LISTED
         raise Error(
             "other objects depend on pgdep, and uninstalling would drop them",
