@@ -31,6 +31,10 @@ def extensible_server(server):
 
     for name in ("initdb", "pg_ctl", "postgres"):
         shutil.copy(programs / name, mirrored(programs / name))
+    # A conda build looks only where it was installed, by a path that is padded to be rewritten.
+    postgres, new_path = mirrored(programs / "postgres"), bytes(mirrored(shared)) + b"\0"
+    old_path = bytes(shared).ljust(len(new_path), b"\0")
+    postgres.write_bytes(postgres.read_bytes().replace(old_path, new_path))
     linked = [path for path in shared.iterdir() if path.name != "extension"]
     for path in (libraries, *linked, *shared.glob("extension/plpgsql*")):
         mirrored(path).symlink_to(path)

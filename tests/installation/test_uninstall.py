@@ -33,7 +33,7 @@ def test_users_objects_are_named_and_go_only_when_told(empty_dsn, release):
         "column kept of table public.rows": "CREATE TABLE rows (kept pgdep.notes)",
         "column made of table public.stamped": """
             CREATE TABLE stamped (made text DEFAULT pgdep.version())""",
-        "function public.wrapper()": "CREATE FUNCTION wrapper() RETURNS text RETURN pgdep.version()",
+        "function public.mine()": "CREATE FUNCTION mine() RETURNS text RETURN pgdep.version()",
         "table pgdep.mine": "CREATE TABLE pgdep.mine AS SELECT 1 AS n",
         "table pgdep.version": "CREATE TABLE pgdep.version (n int)",
         "sequence pgdep.tickets": "CREATE SEQUENCE pgdep.tickets",
