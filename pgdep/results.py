@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import keyword
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
@@ -32,7 +31,7 @@ class Row:
     def attributes(cls) -> dict[str, str]:
         """Each column's name with its attribute's. Fields with `repr=False` are no columns."""
         names = (field.name for field in dataclasses.fields(cls) if field.repr)
-        return {name[:-1] if keyword.iskeyword(name[:-1]) else name: name for name in names}
+        return {name.removesuffix("_"): name for name in names}
 
     def to_dict(self) -> dict[str, Any]:
         """The row's values by column name."""

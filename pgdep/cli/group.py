@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import signal
 import textwrap
 import threading
@@ -14,6 +15,9 @@ import click
 
 from pgdep import errors
 from pgdep.display import printable
+
+# Messages quote misplaced arguments, and a connection string is easily misplaced.
+_SECRET = re.compile(r"(?<=://)[^\s/]*:.*@|(?<=password=).+", re.IGNORECASE)
 
 
 class FileOption(click.Option):
@@ -58,12 +62,19 @@ class Commands(click.Group):
             ctx.exit(128 + (interrupt.args[0] if interrupt.args else signal.SIGINT))
         except BrokenPipeError:
             raise
+        except click.ClickException as error:
+            error.message = _without_secrets(error.message)
+            raise
         except (errors.Error, OSError) as error:
             raise click.ClickException(_for_terminal(error)) from None
 
 
+def _without_secrets(message: str) -> str:
+    return _SECRET.sub("...", message)
+
+
 def _for_terminal(error: Exception) -> str:
-    lines = (printable(line) for line in str(error).split("\n"))
+    lines = (printable(line) for line in _without_secrets(str(error)).split("\n"))
     return "\n".join(
         line if len(line) < 2000 else textwrap.shorten(line, 2000, placeholder="...")
         for line in lines

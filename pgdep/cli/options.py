@@ -173,6 +173,8 @@ def source(function: Function) -> Function:
     @_file_options
     @functools.wraps(function)
     def run(source: str, dsn: str | None, **arguments: Any) -> Any:
+        if "://" in source:
+            raise click.UsageError("SOURCE is a table or a local file; a server goes after --dsn")
         given = {name: arguments.pop(f"file_{name}") for name in FileOptions.__annotations__}
         reading = {name: value for name, value in given.items() if value not in (None, ())}
         if is_file_name(source):
