@@ -18,6 +18,11 @@ from pgdep.local_server import LocalServer
 TEMPLATE = "pgdep_template"
 database_numbers = count(1)
 
+# A developer's own connection settings must not steer the tests to another server.
+for variable in list(os.environ):
+    if variable.startswith("PG") and not variable.startswith("PGDEP_"):
+        del os.environ[variable]
+
 settings.register_profile(
     "repeatable",
     derandomize=True,

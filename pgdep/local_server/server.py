@@ -29,6 +29,15 @@ _DEFAULT_SETTINGS = {
     "synchronous_commit": "off",
     "timezone": "UTC",
 }
+# These would keep a client out or, as an address outranks a host, send its data elsewhere.
+_MEANT_FOR_OTHER_SERVERS = (
+    ("PGHOSTADDR", "hostaddr", ""),
+    ("PGOPTIONS", "options", ""),
+    ("PGCHANNELBINDING", "channel_binding", "disable"),
+    ("PGGSSENCMODE", "gssencmode", "disable"),
+    ("PGTARGETSESSIONATTRS", "target_session_attrs", "any"),
+    ("PGREQUIREAUTH", "require_auth", ""),
+)
 
 
 class LocalServer:
@@ -73,8 +82,11 @@ class LocalServer:
     @property
     def dsn(self) -> str:
         """Connects to the database `postgres` as the superuser."""
-        # PGHOSTADDR outranks a host, and would send private data to another server.
-        override = {"hostaddr": ""} if {"PGHOSTADDR", "PGSERVICE"} & os.environ.keys() else {}
+        override = {
+            parameter: neutral
+            for variable, parameter, neutral in _MEANT_FOR_OTHER_SERVERS
+            if {variable, "PGSERVICE"} & os.environ.keys()
+        }
         return make_conninfo(
             "", host=self.host, port=self.port, user=self.user, dbname="postgres", **override
         )

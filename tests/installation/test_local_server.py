@@ -12,10 +12,12 @@ from releases import execute, wait_until
 
 import pgdep
 from pgdep.bundle import Bundle
+from pgdep.client.connection import open_twin
 from pgdep.local_server import LocalServer
 
 HOLD_A_SERVER = """
 import sys
+from pgdep.client.connection import open_twin
 from pgdep.local_server import LocalServer
 with LocalServer() as server:
     print(server.directory, flush=True)
@@ -77,3 +79,17 @@ def test_a_folder_without_postgresql_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("PGDEP_PG_BIN", str(tmp_path))
     with pytest.raises(pgdep.Error, match=f"PGDEP_PG_BIN is {tmp_path}, which holds no"):
         LocalServer()
+
+
+def test_variables_meant_for_another_server_do_not_apply(server, monkeypatch):
+    for variable, value in {
+        "PGHOSTADDR": "not an address",
+        "PGOPTIONS": "-c role=absent",
+        "PGCHANNELBINDING": "require",
+        "PGGSSENCMODE": "require",
+        "PGTARGETSESSIONATTRS": "standby",
+        "PGREQUIREAUTH": "scram-sha-256",
+    }.items():
+        monkeypatch.setenv(variable, value)
+    with pgdep.connect(server.dsn) as db, open_twin(db.connection) as twin:
+        assert twin.execute("SHOW unix_socket_directories").fetchone() == (server.host,)
