@@ -33,7 +33,7 @@ def main() -> None:
 
     \b
     pgdep demo                    a small shop on a private server
-    pgdep scan titanic.csv        every pair of a file's columns
+    pgdep scan orders.csv         every pair of a file's columns
     pgdep install --dsn DSN       add the SQL functions to a database
     pgdep scan orders --dsn DSN   every pair of a table's columns
 
