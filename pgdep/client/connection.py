@@ -61,11 +61,12 @@ def _is_well_formed(dsn: str) -> bool:
 def open_twin(connection: Connection) -> Connection:
     """Another connection to the same server and database, with the same login."""
     info = connection.info
-    # Of several hosts in the DSN, only the one in use can share a snapshot.
-    actual: dict[str, Any] = {
-        "host": info.host,
-        "hostaddr": info.hostaddr or None,
-        "port": info.port,
-        "password": info.password or None,
+    # Empty and default values count too: the PG* variables would fill in any that is left out.
+    used = {
+        option.keyword.decode(): option.val.decode()
+        for option in connection.pgconn.info
+        if option.val is not None
     }
-    return open_connection(make_conninfo(**{**info.get_parameters(), **actual}))
+    # Of several hosts in the DSN, only the one in use can share a snapshot.
+    used.update(host=info.host, hostaddr=info.hostaddr, port=str(info.port), password=info.password)
+    return open_connection(make_conninfo(**used))
