@@ -131,8 +131,8 @@ def _group(entry: Entry, values: dict[Word, Any]) -> Group:
 def _ordered_bin(entry: Entry, values: dict[Word, Ordered]) -> Bin:
     if not entry.brackets and not entry.bare:
         return _group(entry, values)
-    low, high = (word and values[word] for word in (entry.words[0], entry.words[-1]))
-    opening, closing = entry.brackets or "[]"
+    low, high = (values[word] if word else None for word in (entry.words[0], entry.words[-1]))
+    opening, closing = tuple(entry.brackets or "[]")
     includes = (low is not None and opening == "[", high is not None and closing == "]")
     result = Range(entry.name.text, low, high, *includes)
     start, end = _ends(result)

@@ -15,6 +15,7 @@ from pgdep.cli.output import Output, progress_bar
 @options.source
 @options.scan_options
 @options.jobs
+@click.option("--refine", is_flag=True, help="Replace rough p-values by a permutation test's.")
 @options.output
 def scan(db: Database, source: str, out: Output, **arguments: Any) -> None:
     """Measure every ordered pair of columns, strongest first.

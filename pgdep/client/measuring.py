@@ -10,6 +10,7 @@ from typing import Any, Unpack
 from pgdep.client.arguments import Names, Options, RowOptions, ScanOptions
 from pgdep.client.base import Client, Progress
 from pgdep.client.parallel import workers
+from pgdep.client.refinement import refined_scan
 from pgdep.errors import BadInput
 from pgdep.results import Result, Row
 
@@ -117,28 +118,35 @@ class Measuring(Client):
         source: str,
         *,
         jobs: int = 1,
+        refine: bool = False,
         progress: Progress | None = None,
         **options: Unpack[ScanOptions],
     ) -> Result[Dependency]:
         """Every ordered pair of columns, strongest first.
 
         `jobs` spreads the pairs over that many connections, which read one snapshot.
+        `refine` replaces rough p-values by those of a permutation test, where that could matter.
         """
-        if jobs != 1:
-            with workers(self, jobs, source, options.get("where_sql")) as pool:
-                if len(pool) > 1:
-                    parts = pool.map(
-                        lambda worker, part: _scan_part(
-                            worker, progress, source=source, part=part, parts=jobs, **options
-                        ),
-                        range(1, jobs + 1),
-                    )
-                    return self.fetch(
-                        Dependency,
-                        "SELECT * FROM pgdep.ranked($1::text[]::pgdep.dependency[])",
-                        [[row for part in parts for row in part]],
-                    )
-        return self.call("scan", Dependency, source=source, progress=progress, **options)
+        if jobs == 1 and not refine:
+            return self.call("scan", Dependency, source=source, progress=progress, **options)
+        # Scanning and refining each report half of the progress.
+        stage = (lambda done: progress(done / 2)) if progress and refine else progress
+        with workers(self, jobs, source, options.get("where_sql")) as pool:
+            if len(pool) == 1:
+                rows = self.call("scan", Dependency, source=source, progress=stage, **options)
+            else:
+                parts = pool.map(
+                    lambda worker, part: _scan_part(
+                        worker, stage, source=source, part=part, parts=jobs, **options
+                    ),
+                    range(1, jobs + 1),
+                )
+                rows = self.fetch(
+                    Dependency,
+                    "SELECT * FROM pgdep.ranked($1::text[]::pgdep.dependency[])",
+                    [[row for part in parts for row in part]],
+                )
+            return refined_scan(pool, rows, source, options, stage) if refine else rows
 
     def scan_plan(self, source: str, **options: Unpack[ScanOptions]) -> Result[PlanStep]:
         """How `scan` would count, and its estimated cost, without running it."""

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pgdep.client.base import Client
+from pgdep.client.base import Client, Progress
+from pgdep.client.parallel import Workers
 from pgdep.client.randomization import DEFAULT_PERMUTATIONS, read_design
+from pgdep.results import Result
 
 if TYPE_CHECKING:
     from pgdep.client.measuring import Dependency
@@ -21,11 +24,40 @@ _LARGEST_UNCORRECTED_P = 0.3
 _LARGEST_DRAW = 20_000
 
 
-def is_rough(row: Dependency) -> bool:
+def refined_scan(
+    pool: Workers,
+    rows: Result[Dependency],
+    source: str,
+    options: Mapping[str, Any],
+    progress: Progress | None,
+) -> Result[Dependency]:
+    """A scan's rows with better p-values, ranked again. `pool` reads the scan's snapshot."""
+    rough = [row for row in rows if _is_rough(row)]
+
+    def refine(worker: Client, row: Dependency) -> Dependency:
+        better = _refined(worker, row, source, options)
+        if progress:
+            progress(1 / len(rough))
+        return better
+
+    results = [*pool.map(refine, rough), *(row for row in rows if not _is_rough(row))]
+    if progress and not rough:
+        progress(1)
+    return pool.clients[0].fetch(
+        rows.row_type,
+        """SELECT * FROM pgdep.ranked(ARRAY(
+               SELECT pg_catalog.json_populate_recordset(NULL::pgdep.dependency, $1::json)))""",
+        [json.dumps([row.to_dict() for row in results])],
+    )
+
+
+def _is_rough(row: Dependency) -> bool:
     return row.status == "ok" and bool(row.coarse) and (row.p_value or 0) > _SMALLEST_P
 
 
-def refined(client: Client, row: Dependency, source: str, options: Mapping[str, Any]) -> Dependency:
+def _refined(
+    client: Client, row: Dependency, source: str, options: Mapping[str, Any]
+) -> Dependency:
     """The row with a better p-value, if that could matter and is affordable."""
     from pgdep.randomization.methods import design_of, draw_cost, null_distribution
 

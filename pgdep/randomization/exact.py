@@ -46,13 +46,14 @@ def enumerate_tables(table: Table, max_work: float) -> Null:
     fits = unit * int(table.n.sum()) < 2**63
     dtype = np.dtype(np.int64 if fits else object)
     budget = _Budget((max_work - overhead) / (1 if fits else _BIG_INTEGER_PENALTY))
-    gains, probabilities = np.zeros(1, dtype), np.ones(1)
+    gains: _Scores = np.zeros(1, dtype)
+    probabilities: Floats = np.ones(1)
     for stratum in table.strata():
         scores, shares = _stratum_scores(stratum, unit, dtype, budget)
         budget.spend(2 * len(gains) * len(scores))
         sums = np.add.outer(gains, scores - _observed_score(stratum, unit)).ravel()
         gains, codes = np.unique(sums, return_inverse=True)
-        probabilities = np.bincount(codes, np.outer(probabilities, shares).ravel())
+        probabilities = np.bincount(codes, np.outer(probabilities, shares).ravel()).astype(float)
     return Null((gains / unit).astype(np.float64), probabilities)
 
 

@@ -86,7 +86,7 @@ class Table:
     def varying(self) -> Self:
         """Without the strata where x or y is a constant or a key: no permutation moves pdep."""
         rows, levels = self.stratum_totals, np.array([self.x_levels, self.y_levels])
-        return self.select(((levels > 1) & (levels < rows)).all(axis=0))
+        return self.select((levels.min(axis=0) > 1) & (levels.max(axis=0) < rows))
 
     def strata(self) -> Iterator[Self]:
         edges = np.searchsorted(self.stratum, np.arange(len(self.stratum_totals) + 1))
