@@ -1,0 +1,189 @@
+-- Checks the options that all functions share, and settles which rows a call reads.
+
+CREATE FUNCTION pgdep._check_filter(request pgdep._request) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    wrapping text;
+    original_hint text;
+BEGIN
+    -- Only one whole expression parses within both kinds of bracket.
+    FOREACH wrapping IN ARRAY ARRAY[E'ARRAY[%s\n] IS NULL', E'(%s\n)'] LOOP
+        PERFORM FROM pgdep._read(request, format(
+            'SELECT 1 FROM %s WHERE %s LIMIT 0',
+            request.relation, format(wrapping, request.where_sql))) AS probe (one int);
+    END LOOP;
+EXCEPTION WHEN syntax_error_or_access_rule_violation OR data_exception THEN
+    GET STACKED DIAGNOSTICS original_hint = PG_EXCEPTION_HINT;
+    PERFORM pgdep._refuse(
+        'where_sql: ' || replace(SQLERRM, 'at or near "]"', 'at end of input'),
+        coalesce(nullif(original_hint, ''),
+                 'Give one condition, without the word WHERE, such as: amount > 0.'),
+        SQLSTATE);
+END
+$$;
+
+CREATE FUNCTION pgdep._check_weights(request pgdep._request) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    hint CONSTANT text := 'A weight counts rows: a whole number from 0 up, and never NULL.';
+    -- Below 2^53, so that a float8 holds every total exactly.
+    most CONSTANT numeric := 1e15;
+    type CONSTANT text := (pgdep._described(request, request.weight)).type;
+    seen record;
+BEGIN
+    IF type <> ALL ('{smallint,integer,bigint,numeric,real,double precision}') THEN
+        PERFORM pgdep._refuse(
+            format('the weight "%s" is of type %s', request.weight, type), hint, '42804');
+    END IF;
+    SELECT * INTO seen FROM pgdep._read(request, format(
+        $sql$ SELECT min(coalesce(w::text, 'NULL'))
+                         FILTER (WHERE w IS NULL OR w < 0 OR w <> trunc(w) OR w >= 'Infinity'::float8),
+                     sum(w::numeric)
+              FROM (SELECT %I %s) AS weights (w) $sql$,
+        request.weight, request.rows_from)) AS weights (bad text, total numeric);
+    IF seen.bad IS NOT NULL THEN
+        PERFORM pgdep._refuse(format('the weight "%s" holds %s', request.weight, seen.bad), hint);
+    ELSIF seen.total > most THEN
+        PERFORM pgdep._refuse(
+            format('the weights in "%s" add up to more than the limit of 10^15', request.weight),
+            hint, '22003');
+    END IF;
+END
+$$;
+
+-- The request for a repeatable fraction of its rows, which does not depend on the columns used.
+CREATE FUNCTION pgdep._sampled(request pgdep._request, fraction float8, seed float8)
+RETURNS pgdep._request
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    salt CONSTANT bigint := hashfloat8extended(seed, 1);
+    is_drawn CONSTANT text := format('& 4294967295 < %s', round(fraction * 4294967296)::bigint);
+    columns text;
+BEGIN
+    IF request.has_ctid THEN
+        request.rows_from := request.rows_from || format(
+            ' AND hashtidextended(ctid, %s) %s',
+            CASE WHEN (SELECT relhassubclass FROM pg_class WHERE oid = request.source)
+                 THEN format('(%s) # tableoid::bigint', salt) ELSE salt::text END,
+            is_drawn);
+    ELSE
+        -- Equal rows are numbered, or they would be drawn all or none.
+        SELECT string_agg(quote_ident(name), ', ') INTO columns
+        FROM unnest(pgdep._readable_columns(request.source)) AS name;
+        request.rows_from := format(
+            $sql$FROM (SELECT %1$s, hashtextextended(
+                           ROW(%1$s)::text COLLATE "C" || row_number() OVER (
+                               PARTITION BY ROW(%1$s)::text COLLATE "C"), %2$s) AS "pgdep draw"
+                       %3$s) AS drawn
+                 WHERE "pgdep draw" %4$s$sql$,
+            columns, salt, request.rows_from, is_drawn);
+    END IF;
+    request.estimated_rows := request.estimated_rows * fraction;
+    RETURN request;
+END
+$$;
+
+-- The bins option, under its columns' exact names.
+CREATE FUNCTION pgdep._bins_by_name(source regclass, bins jsonb) RETURNS jsonb
+LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    resolved jsonb := '{}';
+    name text;
+    rule jsonb;
+BEGIN
+    IF jsonb_typeof(bins) <> 'object' THEN
+        PERFORM pgdep._refuse('bins must be a JSON object with an entry for each column',
+                              'For example: {"age": [18, 35, 65], "income": 5}.');
+    END IF;
+    FOR name, rule IN SELECT key, value FROM jsonb_each(bins) LOOP
+        name := pgdep._column_name(source, name);
+        IF resolved ? name THEN
+            PERFORM pgdep._refuse(format('bins names "%s" twice', name), 'Keep one entry.');
+        END IF;
+        resolved := resolved || jsonb_build_object(name, rule);
+    END LOOP;
+    RETURN resolved;
+END
+$$;
+
+CREATE FUNCTION pgdep._new_request(
+    caller_path text, source regclass, given text[] DEFAULT NULL, bins jsonb DEFAULT NULL,
+    nulls text DEFAULT NULL, weight text DEFAULT NULL, unit text[] DEFAULT NULL,
+    where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL
+) RETURNS pgdep._request
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    request pgdep._request;
+    kind "char";
+    has_children boolean;
+BEGIN
+    SELECT format('%s.%I', relnamespace::regnamespace, relname), relkind, relhassubclass
+    INTO request.relation, kind, has_children
+    FROM pg_class WHERE oid = source;
+    IF kind IS NULL OR kind NOT IN ('r', 'p', 'v', 'm', 'f') THEN
+        PERFORM pgdep._refuse(
+            format('%s is not a table or a view', coalesce(source::text, 'NULL')),
+            'Name a table, a view, a materialized view or a foreign table.',
+            CASE WHEN source IS NULL THEN '22004' WHEN kind IS NULL THEN '42P01' ELSE '42809' END);
+    ELSIF NOT has_any_column_privilege(source, 'SELECT') THEN
+        PERFORM pgdep._refuse(
+            format('permission denied for %s', source),
+            format('Ask its owner to run: GRANT SELECT ON %s TO %I', source, current_user),
+            '42501');
+    ELSIF lower(nulls) NOT IN ('level', 'drop') THEN
+        PERFORM pgdep._refuse(
+            format('nulls cannot be "%s"', left(nulls, 100)),
+            'Use ''level'' to count NULL as a value, or ''drop'' to leave such rows out.');
+    ELSIF NOT (sample > 0 AND sample <= 1) THEN
+        PERFORM pgdep._refuse(format('sample cannot be %s', sample),
+                              'Give a fraction above 0 and up to 1: 0.1 reads a tenth of the rows.');
+    ELSIF sample < 1 AND weight IS NOT NULL THEN
+        PERFORM pgdep._refuse(
+            'a weighted table cannot be sampled',
+            'Sampling would take or leave whole cells, which makes dependencies. Leave it out.');
+    END IF;
+
+    request.source := source;
+    -- Users' filters and views need their path. Our operators must still be the built-in ones.
+    request.search_path := concat_ws(', ', 'pg_catalog', nullif(caller_path, ''));
+    request.work_mem := CASE WHEN pg_size_bytes(current_setting('work_mem')) > 64 * 2 ^ 20
+                             THEN current_setting('work_mem') ELSE '64MB' END;
+    request.where_sql := CASE WHEN where_sql ~ '\S' THEN where_sql END;
+    request.rows_from := format(
+        E'FROM %s WHERE (%s\n)', request.relation, coalesce(request.where_sql, 'true'));
+    request.has_ctid := kind IN ('r', 'p', 'm') AND has_table_privilege(source, 'SELECT');
+    IF request.has_ctid AND has_children THEN
+        request.has_ctid := NOT EXISTS (SELECT FROM pgdep._parts(source) WHERE relkind = 'f');
+    END IF;
+    request.drop_nulls := coalesce(lower(nulls) = 'drop', false);
+    request.bins := pgdep._bins_by_name(source, bins);
+    request.given := coalesce(pgdep._column_names(source, given), '{}');
+    request.unit := pgdep._column_names(source, unit);
+    request.sample := nullif(sample, 1);
+    request.seed := coalesce(seed, 0);
+
+    IF request.where_sql IS NOT NULL THEN
+        PERFORM pgdep._check_filter(request);
+    END IF;
+    IF weight IS NOT NULL THEN
+        request.weight := pgdep._column_name(source, weight);
+        PERFORM pgdep._check_weights(request);
+        request.rows_from := request.rows_from || format(' AND %I > 0', request.weight);
+    END IF;
+    IF request.sample IS NOT NULL THEN
+        request := pgdep._sampled(request, request.sample, request.seed);
+    END IF;
+    RETURN request;
+END
+$$;
+
+-- A table, with its partitions and inheriting tables at every depth.
+CREATE FUNCTION pgdep._parts(source regclass) RETURNS TABLE (part regclass, relkind "char")
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE family (member) AS (
+        SELECT source::oid
+        UNION
+        SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member
+    )
+    SELECT oid, relkind FROM family JOIN pg_class ON oid = member
+$$;

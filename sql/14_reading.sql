@@ -1,0 +1,91 @@
+-- Runs the generated queries that read users' tables: one at a time, or many in parallel.
+
+-- The SET clauses also undo the two set_config calls. Floats must print exactly, for bin edges.
+CREATE FUNCTION pgdep._read(request pgdep._request, query text, argument text[] DEFAULT NULL)
+RETURNS SETOF record
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB'
+SET jit = off SET extra_float_digits = 3 AS $$
+DECLARE
+    -- Assigned, since PERFORM would start an executor for each.
+    memory CONSTANT text := set_config('work_mem', request.work_mem, true);
+    path CONSTANT text := set_config('search_path', request.search_path, true);
+BEGIN
+    RETURN QUERY EXECUTE query USING argument;
+END
+$$;
+
+-- Reports a newly finished fraction of the work to clients that ask for debug messages.
+CREATE FUNCTION pgdep._progress(fraction float8) RETURNS void
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    RAISE DEBUG 'pgdep progress' USING DETAIL = fraction;
+END
+$$;
+
+-- One branch of a Parallel Append. Its cost makes the planner hand branches to workers.
+CREATE FUNCTION pgdep._branch(queries text[], branch int, branches int, share float8)
+RETURNS SETOF record
+LANGUAGE plpgsql STABLE PARALLEL SAFE COST 1e9 ROWS 1 AS $$
+BEGIN
+    FOR place IN branch .. cardinality(queries) BY branches LOOP
+        RETURN QUERY EXECUTE queries[place];
+        IF share > 0 THEN
+            PERFORM pgdep._progress(share / cardinality(queries));
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- The query that gives all rows of the queries in $1, in any order, for _read to run. shape
+-- defines their columns, seconds estimates their time, and share is their part in the progress.
+CREATE FUNCTION pgdep._together(
+    request pgdep._request, queries int, shape text, seconds float8, share float8 DEFAULT 0
+) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    worker_start_seconds CONSTANT float8 := 0.03;
+    -- A lone branch runs in the leader, where each of its queries may have workers of its own.
+    branches CONSTANT int := CASE WHEN request.parallel_safe AND seconds > worker_start_seconds
+                                  THEN greatest(1, least(queries, 48)) ELSE 1 END;
+BEGIN
+    RETURN (
+        SELECT string_agg(format('SELECT * FROM pgdep._branch($1, %s, %s, %s) AS branch (%s)',
+                                 branch, branches, share, shape), E'\nUNION ALL ')
+        FROM generate_series(1, branches) AS branch);
+END
+$$;
+
+-- VOLATILE only because EXPLAIN demands it. Workers are priced out and then forced, so the plan
+-- starts with Gather just when a worker may read the rows, views and policies included.
+CREATE FUNCTION pgdep._explained(request pgdep._request, query text) RETURNS jsonb
+LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off
+SET parallel_setup_cost = 1e30 AS $$
+DECLARE
+    forcing CONSTANT text := CASE WHEN current_setting('server_version_num')::int < 160000
+                                  THEN 'force_parallel_mode' ELSE 'debug_parallel_query' END;
+    before CONSTANT text := current_setting(forcing);
+    plan jsonb;
+BEGIN
+    PERFORM set_config(forcing, 'on', true), set_config('search_path', request.search_path, true);
+    EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+    PERFORM set_config(forcing, before, true);
+    RETURN plan -> 0 -> 'Plan';
+END
+$$;
+
+CREATE FUNCTION pgdep._with_estimate(request pgdep._request, names text[]) RETURNS pgdep._request
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    IF request.estimated_rows IS NULL THEN
+        plan := pgdep._explained(request, format(
+            'SELECT %s %s',
+            (SELECT string_agg(quote_ident(name), ', ') FROM unnest(names) AS name),
+            request.rows_from));
+        request.estimated_rows := plan -> 'Plan Rows';
+        request.parallel_safe := plan ->> 'Node Type' = 'Gather';
+    END IF;
+    RETURN request;
+END
+$$;

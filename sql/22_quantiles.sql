@@ -1,0 +1,69 @@
+-- Chooses the cut points of quantile bins.
+
+-- The query for a column's cut points, as a JSON array, or NULL if it is to stay as it is.
+-- rule is a number of bins, or NULL for the default.
+CREATE FUNCTION pgdep._quantiles_query(request pgdep._request, plain pgdep._column, rule jsonb)
+RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    bins CONSTANT numeric := coalesce(rule::numeric, 10);
+    fewest_values CONSTANT int := CASE WHEN rule IS NULL THEN 21 ELSE 2 END;
+    source CONSTANT text := format(
+        '(SELECT %1$s, %2$s %3$s AND %1$s %4$s) AS source (value, weight)',
+        plain.level, coalesce(quote_ident(request.weight) || '::bigint', '1'), request.rows_from,
+        CASE WHEN pgdep._has_nan(plain) THEN '<> ''NaN''' ELSE 'IS NOT NULL' END);
+    from_counts text;
+BEGIN
+    IF bins NOT BETWEEN 2 AND 1000 OR bins <> trunc(bins) THEN
+        PERFORM pgdep._refuse_bins(plain, format('%s is not a number of quantiles', rule),
+                                   'Give a whole number from 2 to 1000. One cut point is [18].');
+    ELSIF NOT pgdep._has_ranges(plain) THEN
+        PERFORM pgdep._refuse_bins(plain, format('its type, %s, has no quantiles', plain.type),
+                                   'Use named groups, such as {"west": ["CA", "OR"]}.');
+    END IF;
+
+    -- A heavy value, which holds more than a bin's share, is cut off on both sides. The cuts that
+    -- are left over divide the rows of the light values evenly.
+    from_counts := format($sql$
+        WITH counted AS (
+            SELECT value, sum(weight)::bigint AS n FROM %1$s GROUP BY value
+        ), ordered AS (
+            SELECT value, n, is_heavy, lead(is_heavy) OVER upward AS next_is_heavy,
+                   sum(n::float8) FILTER (WHERE NOT is_heavy) OVER upward AS light_so_far
+            FROM (SELECT *, n > (SELECT div(sum(n), %2$s)::bigint FROM counted) AS is_heavy
+                  FROM counted) AS marked
+            WINDOW upward AS (ORDER BY value ROWS UNBOUNDED PRECEDING)
+        ), whole AS (
+            SELECT count(*) AS distinct_values, max(light_so_far)::bigint AS light,
+                   greatest(1, %2$s - count(*) FILTER (WHERE next_is_heavy IS NOT NULL
+                                                         AND (is_heavy OR next_is_heavy))) AS parts
+            FROM ordered
+        )
+        SELECT jsonb_agg(value ORDER BY value) FROM ordered, whole
+        WHERE distinct_values >= %3$s AND next_is_heavy IS NOT NULL
+          AND (is_heavy OR next_is_heavy
+               OR light_so_far::bigint * parts / light > (light_so_far::bigint - n) * parts / light)
+        $sql$, source, bins::int, fewest_values);
+    IF request.weight IS NOT NULL THEN
+        RETURN from_counts;
+    END IF;
+
+    -- One sort is quicker where values seldom repeat. If the quantiles at every half step differ,
+    -- no value is heavy, and the cuts are the same.
+    RETURN format($sql$
+        SELECT coalesce(
+            CASE WHEN (SELECT count(DISTINCT value) > 800
+                       FROM (SELECT value FROM %1$s LIMIT 1000) AS peek)
+            THEN (SELECT CASE WHEN count(DISTINCT value) = count(*) THEN
+                         jsonb_agg(value ORDER BY place)
+                             FILTER (WHERE place %% 2 = 1 AND place BETWEEN 2 AND 2 * %2$s) END
+                  FROM unnest((SELECT percentile_disc(%3$L::float8[]) WITHIN GROUP (ORDER BY value)
+                               FROM %1$s)) WITH ORDINALITY AS quantiles (value, place)) END,
+            (%4$s))
+        $sql$, source, bins::int,
+        -- A hair less, so that rounding never moves an exact position up by one row.
+        ARRAY(SELECT greatest(0, round(step / (2 * bins), 16) - 1e-13)
+              FROM generate_series(0, 2 * bins) AS step),
+        from_counts);
+END
+$$;
