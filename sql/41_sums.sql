@@ -1,0 +1,177 @@
+-- Reduces a count table to the sums behind every measure.
+
+-- The sums that are taken within each level of x, in the arithmetic of the arguments' type.
+CREATE FUNCTION pgdep._within_levels(
+    xs int[], ys int[], counts anyarray, x_totals anyarray, y_totals anyarray,
+    total anyelement, v anyelement, y_cubes anyelement,
+    OUT w anyelement, OUT misses float8, OUT w_variance float8
+) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    -- The variance is that of the delta method, expanded so that one pass gives it.
+    SELECT whole.w, whole.misses,
+           own - 4 * whole.w / v * shared / total + 4 * (whole.w / v) ^ 2 * y_cubes / total / total
+           - (total - whole.w - 2 * whole.w / v * (total - v)) ^ 2 / total
+    INTO w, misses, w_variance
+    FROM (
+        SELECT sum(disagreement / size) AS w, sum(size - largest) AS misses,
+               sum((4 * cubes - 3 * squares * squares / size) / (size * size)) AS own,
+               sum((2 * squares_by_y - squares * by_y / size) / size) AS shared
+        FROM (
+            SELECT x_totals[x] AS size, sum(n * (x_totals[x] - n)) AS disagreement,
+                   max(n) AS largest, sum(n * n) AS squares, sum(n * n * n) AS cubes,
+                   sum(n * y_totals[y]) AS by_y, sum(n * n * y_totals[y]) AS squares_by_y
+            FROM (SELECT unnest(xs), unnest(ys), unnest(counts)) AS cells (x, y, n)
+            GROUP BY x) AS levels) AS whole;
+END
+$$;
+
+-- One stratum's sums for x predicting y.
+CREATE FUNCTION pgdep._directed_sums(
+    xs int[], ys int[], counts float8[], x pgdep._margin, y pgdep._margin,
+    chi2 float8, information float8
+) RETURNS pgdep._sums
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    n CONSTANT float8 := x.n;
+    ew CONSTANT float8 := y.v * (n - x.levels) / greatest(n - 1, 1);
+    sums pgdep._sums := ROW(
+        n, ew, y.v, ew, 0, 0, 0, 0, NULL, n - y.largest, chi2, n * (least(x.levels, y.levels) - 1),
+        (x.levels - 1) * (y.levels - 1), information, y.entropy, NULL);
+    cumulants record;
+    rough record;
+    exact record;
+BEGIN
+    IF x.as_x IS NULL OR y.as_y IS NULL THEN
+        -- With a constant or a key, every permutation gives the same table.
+        sums.misses := least(n - x.levels, n - y.largest);
+        RETURN sums;
+    END IF;
+
+    cumulants := pgdep._cumulants(n, x.as_x, y.as_y);
+    IF n < 2 ^ 26 AND ew < 1e7 * sqrt(cumulants.k2) THEN
+        rough := pgdep._within_levels(xs, ys, counts, x.totals, y.totals, n, y.v, y.cubes);
+        sums.w := rough.w;
+        sums.d := ew - rough.w;
+        sums.misses := rough.misses;
+        sums.w_variance := rough.w_variance;
+    ELSE
+        -- Here a float8 would lose the difference between w and its mean.
+        exact := pgdep._within_levels(
+            xs, ys, counts::bigint[]::numeric(60, 40)[], x.totals::bigint[]::numeric[],
+            y.totals::bigint[]::numeric[], n::bigint::numeric, y.exact_v, y.cubes::numeric);
+        sums.w := exact.w;
+        sums.d := round(y.exact_v * (n - x.levels)::bigint / (n - 1)::bigint - exact.w, 30);
+        sums.misses := exact.misses;
+        sums.w_variance := exact.w_variance;
+    END IF;
+    IF cumulants.k2 > 0 THEN
+        sums.k2 := cumulants.k2;
+        sums.k3 := cumulants.k3;
+        sums.kh := greatest(cumulants.lumpy, cumulants.k2 * x.least_step);
+    END IF;
+    RETURN sums;
+END
+$$;
+
+-- Pearson's chi-square, and the mutual information times n, of one stratum.
+CREATE FUNCTION pgdep._association(
+    xs int[], ys int[], counts float8[], x_totals float8[], y_totals float8[], total float8,
+    all_cells float8, OUT chi2 float8, OUT information float8
+) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    -- An empty cell adds its expected count to chi-square.
+    SELECT sum((n * total - product) ^ 2 / product) / total
+           + CASE WHEN count(*) < all_cells THEN (total * total - sum(product)) / total ELSE 0 END,
+           greatest(0, sum(n * ln(n * total / product)))
+    INTO chi2, information
+    FROM (SELECT x_totals[unnest(xs)] * y_totals[unnest(ys)], unnest(counts)) AS cells (product, n);
+END
+$$;
+
+CREATE TYPE pgdep._both_sums AS (
+    forward pgdep._sums, backward pgdep._sums, x_levels bigint, y_levels bigint
+);
+
+CREATE FUNCTION pgdep._stratum_sums(
+    xs int[], ys int[], counts float8[], x pgdep._margin, y pgdep._margin
+) RETURNS pgdep._both_sums
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    -- These hold where either side is a constant or a key.
+    chi2 float8 := x.n * (least(x.levels, y.levels) - 1);
+    information float8 := least(x.entropy, y.entropy);
+    association record;
+BEGIN
+    IF x.as_x IS NOT NULL AND y.as_y IS NOT NULL THEN
+        association := pgdep._association(xs, ys, counts, x.totals, y.totals, x.n,
+                                          x.levels * y.levels);
+        chi2 := association.chi2;
+        information := association.information;
+    END IF;
+    RETURN ROW(pgdep._directed_sums(xs, ys, counts, x, y, chi2, information),
+               pgdep._directed_sums(ys, xs, counts, y, x, chi2, information),
+               x.levels::bigint, y.levels::bigint);
+END
+$$;
+
+CREATE FUNCTION pgdep._added_sums(parts pgdep._sums[], copies bigint[]) RETURNS pgdep._sums
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT sum(c * n), sum(c * w), sum(c * v), sum(c * ew), sum(c * d), sum(c * k2), sum(c * k3),
+           sum(c * kh), sum(c * misses), sum(c * blind_misses), sum(c * chi2),
+           sum(c * largest_chi2), sum(c * dof), sum(c * information), sum(c * entropy), NULL::float8
+    FROM unnest(parts) WITH ORDINALITY, LATERAL (SELECT copies[ordinality]) AS weight (c)
+$$;
+
+-- Identical strata, of which small ones have many, are summed once.
+CREATE FUNCTION pgdep._stratified_sums(cells pgdep._cells) RETURNS pgdep._both_sums
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    sums pgdep._both_sums;
+BEGIN
+    WITH numbered AS (
+        SELECT z, n, dense_rank() OVER (PARTITION BY z ORDER BY x)::int AS x,
+               dense_rank() OVER (PARTITION BY z ORDER BY y)::int AS y
+        FROM unnest(cells.z, cells.x, cells.y, cells.n) AS cell (z, x, y, n)
+    ), strata AS (
+        SELECT array_agg(x) AS xs, array_agg(y) AS ys, array_agg(n) AS counts
+        FROM (SELECT * FROM numbered ORDER BY z, x, y) AS in_order GROUP BY z
+    ), kinds AS MATERIALIZED (
+        SELECT count(*) AS copies,
+               pgdep._stratum_sums(xs, ys, counts, pgdep._margin_of(xs, counts, cells.x_is_key),
+                                   pgdep._margin_of(ys, counts, cells.y_is_key)) AS kind
+        FROM strata GROUP BY xs, ys, counts
+    )
+    SELECT pgdep._added_sums(array_agg((kind).forward), array_agg(copies)),
+           pgdep._added_sums(array_agg((kind).backward), array_agg(copies)),
+           (SELECT count(DISTINCT x) FROM unnest(cells.x) AS x),
+           (SELECT count(DISTINCT y) FROM unnest(cells.y) AS y)
+    INTO sums FROM kinds;
+    IF cells.x_is_key THEN
+        sums.x_levels := (sums.forward).n;
+    END IF;
+    IF cells.y_is_key THEN
+        sums.y_levels := (sums.forward).n;
+    END IF;
+    RETURN sums;
+END
+$$;
+
+-- A caller that has a side's margin already passes it. Margins do not apply to strata.
+CREATE FUNCTION pgdep._table_sums(
+    cells pgdep._cells, x pgdep._margin DEFAULT NULL, y pgdep._margin DEFAULT NULL
+) RETURNS pgdep._both_sums
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    nothing pgdep._sums;
+BEGIN
+    IF cells.n IS NULL THEN
+        nothing.n := 0;
+        RETURN ROW(nothing, nothing, 0::bigint, 0::bigint);
+    ELSIF cells.z IS NOT NULL THEN
+        RETURN pgdep._stratified_sums(cells);
+    END IF;
+    RETURN pgdep._stratum_sums(
+        cells.x, cells.y, cells.n, coalesce(x, pgdep._margin_of(cells.x, cells.n, cells.x_is_key)),
+        coalesce(y, pgdep._margin_of(cells.y, cells.n, cells.y_is_key)));
+END
+$$;

@@ -1,0 +1,82 @@
+-- How well one or several columns predict another.
+-- Public functions leave search_path alone, to hand the caller's on to where_sql and to views.
+
+-- The exact names of the x columns and then of y, each of which has one role in the call.
+CREATE FUNCTION pgdep._pair_names(request pgdep._request, x text[], y text) RETURNS text[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    xs CONSTANT text[] := pgdep._column_names(request.source, coalesce(x, '{NULL}'));
+    target CONSTANT text := pgdep._column_name(request.source, y);
+BEGIN
+    IF xs = '{}' THEN
+        PERFORM pgdep._refuse('x names no column', 'Name one or more columns.');
+    ELSIF target = ANY (xs) THEN
+        PERFORM pgdep._refuse(format('"%s" is both x and y', target),
+                              'Every column predicts itself. Name different columns.');
+    ELSIF (xs || target) && request.given THEN
+        PERFORM pgdep._refuse('a column in given is also x or y',
+                              'Nothing of it varies once it is given. Leave it out of given.');
+    ELSIF cardinality(xs || request.given) > 100 THEN
+        PERFORM pgdep._refuse('x and given name more than the limit of 100 columns',
+                              'Name fewer.', '54011');
+    END IF;
+    RETURN xs || target;
+END
+$$;
+
+-- xs predicting y, given request.given, whose columns are passed as given.
+CREATE FUNCTION pgdep._measure_columns(
+    request pgdep._request, xs pgdep._column[], y pgdep._column, given pgdep._column[]
+) RETURNS pgdep.dependency
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    one pgdep._column;
+BEGIN
+    FOREACH one IN ARRAY xs || y LOOP
+        IF one.kind = 'unsupported' THEN
+            RETURN pgdep._unsupported(request, pgdep._as_one(xs), y);
+        END IF;
+    END LOOP;
+    RETURN (pgdep._measured_pair(request, 1, 2, pgdep._as_one(xs), y,
+                                 pgdep._grouped_cells(request, xs, y, given), 0)).forward;
+END
+$$;
+
+CREATE FUNCTION pgdep._tau(request pgdep._request, x text[], y text) RETURNS pgdep.dependency
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    columns CONSTANT pgdep._column[] := pgdep._columns(request, pgdep._pair_names(request, x, y));
+BEGIN
+    RETURN pgdep._measure_columns(request, trim_array(columns, 1), columns[cardinality(columns)],
+                                  pgdep._countable_columns(request, request.given));
+END
+$$;
+
+CREATE OR REPLACE FUNCTION pgdep.tau(
+    source regclass, x text[], y text, given text[] DEFAULT NULL, bins jsonb DEFAULT NULL,
+    nulls text DEFAULT 'level', weight text DEFAULT NULL, unit text[] DEFAULT NULL,
+    where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL
+) RETURNS SETOF pgdep.dependency
+LANGUAGE plpgsql STABLE ROWS 1 AS $$
+BEGIN
+    RETURN NEXT pgdep._tau(
+        pgdep._new_request(pg_catalog.current_setting('search_path'), source, given, bins, nulls,
+                           weight, unit, where_sql, sample, seed), x, y);
+END
+$$;
+COMMENT ON FUNCTION pgdep.tau(
+    regclass, text[], text, text[], jsonb, text, text, text[], text, float8, float8
+) IS 'How well the columns x together predict the column y, and whether that is more than chance.';
+
+CREATE OR REPLACE FUNCTION pgdep.tau(
+    source regclass, x text, y text, given text[] DEFAULT NULL, bins jsonb DEFAULT NULL,
+    nulls text DEFAULT 'level', weight text DEFAULT NULL, unit text[] DEFAULT NULL,
+    where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL
+) RETURNS SETOF pgdep.dependency
+LANGUAGE sql STABLE ROWS 1 AS $$
+    SELECT * FROM pgdep.tau(
+        source, ARRAY[x], y, given, bins, nulls, weight, unit, where_sql, sample, seed)
+$$;
+COMMENT ON FUNCTION pgdep.tau(
+    regclass, text, text, text[], jsonb, text, text, text[], text, float8, float8
+) IS 'How well the column x predicts the column y, and whether that is more than chance.';
