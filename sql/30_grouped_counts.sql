@@ -60,19 +60,18 @@ BEGIN
 END
 $$;
 
--- The query for one _cells value, with labels for the first `labelled` levels of x and y. The
--- counts come from `counted` if given, which must return what _group_query would.
+-- The query for one _cells value, with labels for the first `labelled` levels of x and y.
 CREATE FUNCTION pgdep._cells_query(
     request pgdep._request, xs pgdep._column[], y pgdep._column, given pgdep._column[],
-    labelled int DEFAULT 3, counted text DEFAULT NULL
+    labelled int DEFAULT 3
 ) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     most_cells CONSTANT int := 25000000;
     -- A key needs no counting, unless its values are wanted.
-    may_skip CONSTANT boolean := labelled <= 3 AND counted IS NULL;
-    x_is_key CONSTANT boolean := may_skip AND cardinality(xs) = 1 AND xs[1].is_key;
-    y_is_key CONSTANT boolean := may_skip AND y.is_key;
+    may_skip CONSTANT boolean := labelled <= 3;
+    x_is_key CONSTANT boolean := may_skip AND cardinality(xs) = 1 AND xs[1].is_key IS TRUE;
+    y_is_key CONSTANT boolean := may_skip AND y.is_key IS TRUE;
     one_level CONSTANT pgdep._column := ROW('', '', '', '0::int', NULL, NULL, NULL, NULL);
     x_side CONSTANT record := pgdep._side(CASE WHEN x_is_key THEN ARRAY[one_level] ELSE xs END, 0);
     y_side CONSTANT record := pgdep._side(
@@ -95,8 +94,7 @@ BEGIN
         $sql$,
         z_side.number, x_side.number, y_side.number,
         z_side.has_null, x_side.has_null, y_side.has_null, x_side.label, y_side.label,
-        coalesce(counted, pgdep._group_query(
-            request, x_side.expressions || y_side.expressions || z_side.expressions)),
+        pgdep._group_query(request, x_side.expressions || y_side.expressions || z_side.expressions),
         most_cells, labelled, x_is_key, y_is_key);
 END
 $$;

@@ -1,0 +1,102 @@
+-- The aggregate that measures any count query.
+--
+-- Its state is {cursor, x type, y type, x collation, y collation, x, y, n, x, y, n, ...}.
+-- PostgreSQL copies a state for every row, so a long one is parked in a cursor, whose name starts
+-- the next. That keeps the time linear, and needs no write.
+
+CREATE OR REPLACE FUNCTION pgdep._measure_step(state text[], x anyelement, y anycompatible, n numeric)
+RETURNS text[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
+DECLARE
+    longest CONSTANT int := 600;
+    parked refcursor;
+BEGIN
+    IF (n BETWEEN 0 AND 1e15 AND n = trunc(n)) IS NOT TRUE THEN
+        PERFORM pgdep._refuse(format('a count cannot be %s', coalesce(n::text, 'NULL')),
+                              'n counts rows: a whole number from 0 to 10^15.');
+    ELSIF state IS NULL THEN
+        state := ARRAY[NULL, format_type(pg_typeof(x), -1), format_type(pg_typeof(y), -1), NULL, NULL];
+        -- pg_collation_for refuses types that have no collation.
+        IF (SELECT typcollation <> 0 FROM pg_type WHERE oid = pg_typeof(x)) THEN
+            state[4] := pg_collation_for(x);
+        END IF;
+        IF (SELECT typcollation <> 0 FROM pg_type WHERE oid = pg_typeof(y)) THEN
+            state[5] := pg_collation_for(y);
+        END IF;
+    ELSIF cardinality(state) > longest THEN
+        OPEN parked NO SCROLL FOR SELECT state;
+        state := parked::text || state[2:5];
+    END IF;
+    RETURN state || ARRAY[x::text, y::text, trunc(n)::text];
+END
+$$;
+
+-- The expression that reads a value back from its text, so that it is compared as its type is.
+CREATE FUNCTION pgdep._typed_again(value text, type text, collation_name text) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF type IN ('record', 'record[]') THEN
+        RETURN value;
+    END IF;
+    EXECUTE format('SELECT NULL::%s ORDER BY 1', type);
+    RETURN format('%s::%s %s', value, type, 'COLLATE ' || collation_name);
+EXCEPTION WHEN undefined_function THEN
+    RETURN value;
+END
+$$;
+
+CREATE FUNCTION pgdep._unparked(state text[]) RETURNS TABLE (x text, y text, n bigint)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parked refcursor;
+    elements text[];
+BEGIN
+    LOOP
+        -- Expanded, so that a subscript does not walk the array.
+        elements := state;
+        FOR place IN 6 .. coalesce(cardinality(elements), 0) BY 3 LOOP
+            x := elements[place];
+            y := elements[place + 1];
+            n := elements[place + 2]::bigint;
+            RETURN NEXT;
+        END LOOP;
+        parked := state[1]::refcursor;
+        EXIT WHEN parked IS NULL;
+        FETCH parked INTO state;
+        CLOSE parked;
+    END LOOP;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION pgdep._measure_end(state text[]) RETURNS pgdep.dependency
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    request pgdep._request;
+    x pgdep._column;
+    y pgdep._column;
+    cells pgdep._cells;
+BEGIN
+    x.name := 'x';
+    y.name := 'y';
+    x.level := pgdep._typed_again('x', coalesce(state[2], 'text'), state[4]);
+    y.level := pgdep._typed_again('y', coalesce(state[3], 'text'), state[5]);
+    request.rows_from := 'FROM pgdep._unparked($1) WHERE n > 0';
+    request.weight := 'n';
+    request.drop_nulls := false;
+    EXECUTE format('SELECT (cells).* FROM (%s OFFSET 0) AS counted (cells)',
+                   pgdep._cells_query(request, ARRAY[x], y, '{}')) INTO cells USING state;
+    IF (SELECT sum(n) FROM unnest(cells.n) AS n) > 1e15 THEN
+        PERFORM pgdep._refuse('the counts add up to more than the limit of 10^15',
+                              'n counts rows.', '22003');
+    END IF;
+    RETURN (pgdep._measured_pair(request, 1, 2, x, y, cells, 0)).forward;
+END
+$$;
+
+CREATE OR REPLACE AGGREGATE pgdep.measure(x anyelement, y anycompatible, n numeric) (
+    SFUNC = pgdep._measure_step, STYPE = text[],
+    FINALFUNC = pgdep._measure_end, FINALFUNC_MODIFY = READ_WRITE
+);
+COMMENT ON AGGREGATE pgdep.measure(anyelement, anycompatible, numeric) IS
+    'How well x predicts y in rows of counts n. Repeated cells are added, and NULL is a value.';
