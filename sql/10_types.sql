@@ -9,6 +9,7 @@ CREATE TYPE pgdep._request AS (
     where_sql text,
     rows_from text,         -- 'FROM ... WHERE ...', to which ' AND ...' can be added.
     has_ctid boolean,       -- Whether rows_from can be split into ctid ranges.
+    is_remote boolean,      -- Whether the source is or holds a foreign table: use _group_query.
     weight text,
     drop_nulls boolean,
     bins jsonb,

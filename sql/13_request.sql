@@ -151,10 +151,12 @@ BEGIN
     request.where_sql := CASE WHEN where_sql ~ '\S' THEN where_sql END;
     request.rows_from := format(
         E'FROM %s WHERE (%s\n)', request.relation, coalesce(request.where_sql, 'true'));
-    request.has_ctid := kind IN ('r', 'p', 'm') AND has_table_privilege(source, 'SELECT');
-    IF request.has_ctid AND has_children THEN
-        request.has_ctid := NOT EXISTS (SELECT FROM pgdep._parts(source) WHERE relkind = 'f');
+    request.is_remote := kind = 'f';
+    IF has_children THEN
+        request.is_remote := EXISTS (SELECT FROM pgdep._parts(source) WHERE relkind = 'f');
     END IF;
+    request.has_ctid := kind <> 'v' AND NOT request.is_remote
+                        AND has_table_privilege(source, 'SELECT');
     request.drop_nulls := coalesce(lower(nulls) = 'drop', false);
     request.bins := pgdep._bins_by_name(source, bins);
     request.given := coalesce(pgdep._column_names(source, given), '{}');
