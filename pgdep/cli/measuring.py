@@ -9,6 +9,7 @@ import click
 from pgdep import Database
 from pgdep.cli import options
 from pgdep.cli.output import Output, progress_bar
+from pgdep.cli.scan_summary import show_scan
 
 
 @click.command()
@@ -20,11 +21,12 @@ from pgdep.cli.output import Output, progress_bar
 def scan(db: Database, source: str, out: Output, **arguments: Any) -> None:
     """Measure every ordered pair of columns, strongest first.
 
-    SOURCE is a table or view, or a CSV, TSV or Parquet file.
+    SOURCE is a table or view, or a CSV, TSV or Parquet file. The table shows each pair in its
+    stronger direction; CSV and JSON hold both directions, with every measure.
     """
     with progress_bar("Scanning") as progress:
         result = db.scan(source, progress=progress, **arguments)
-    out.show(result)
+    show_scan(out, result)
 
 
 @click.command()
