@@ -119,4 +119,4 @@ def test_the_manuals_example_runs(shop, module_dsn):
     page = (Path(__file__).parents[2] / "docs/python.md").read_text()
     names = {"dsn": module_dsn}
     exec(page.split("```python")[1].split("```")[0], names)
-    assert tuple(names["frame"].loc[0, ["x", "y"]]) == ("product", "category")
+    assert names["frame"].set_index(["x", "y"]).mu["product", "category"] > 0.99
