@@ -5,7 +5,6 @@ from __future__ import annotations
 import html
 import io
 import json
-import math
 import re
 import shutil
 from collections.abc import Mapping, Sequence
@@ -31,15 +30,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def p_value(p: float, log10_p: float | None = None) -> str:
-    """A p-value in two digits; its logarithm takes over where a float underflows."""
+def p_value(p: float) -> str:
+    """A p-value in two digits. Far out in the tail, digits would be false precision."""
     if p >= 0.001:
         return f"{p:.2g}"
-    if log10_p is None or not math.isfinite(log10_p):
-        return f"{p:.1e}" if p else "<1e-300"
-    if log10_p < -99:
-        return f"1e{round(log10_p)}"
-    return f"{10**log10_p:.1e}"
+    return f"{p:.1e}" if p >= 1e-99 else "<1e-99"
 
 
 def number(value: float) -> str:
@@ -59,9 +54,7 @@ def cell(column: str, record: Record) -> str:
     if value is None:
         return "NULL" if column.endswith("_value") and not _is_probability(column) else ""
     if isinstance(value, float):
-        if _is_probability(column):
-            return p_value(value, record.get("log10_p") if column == "p_value" else None)
-        return number(value)
+        return p_value(value) if _is_probability(column) else number(value)
     text = printable(_as_text(column, value))
     return text if len(text) <= LONGEST_TEXT else text[: LONGEST_TEXT - 3] + "..."
 

@@ -54,14 +54,14 @@ def _one_or_several(_context: object, _argument: object, text: str) -> str | lis
 def _bins(_context: object, _option: object, texts: Sequence[str]) -> dict[str, Any] | None:
     rules: dict[str, Any] = {}
     for text in texts:
-        column, equals, rule = text.partition("=")
+        names, equals, rule = text.partition("=")
         if text.lstrip().startswith("{"):
             try:
                 rules.update(json.loads(text))
             except (ValueError, RecursionError) as error:
                 raise click.BadParameter(f"invalid JSON: {error}") from None
-        elif equals and column.strip() not in rules:
-            rules[column.strip()] = rule
+        elif equals and (named := split_names(names.strip())) and rules.keys().isdisjoint(named):
+            rules.update(dict.fromkeys(named, rule))
         else:
             raise click.BadParameter("write COLUMN=RULE once for each column, as in age=18,35,65")
     return rules or None
@@ -84,7 +84,7 @@ bins = click.option(
     metavar="COLUMN=RULE",
     callback=_bins,
     help="Bin a column: age=18,35,65 or income=5 or day=month or 'toll=none: 0; some: > 0'. "
-    "Repeat it for each column, or pass one JSON object.",
+    "Repeat it for each rule (a,b=10 bins two columns), or pass one JSON object.",
 )
 nulls = click.option(
     "--nulls",

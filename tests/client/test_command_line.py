@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pty
+import shlex
 import signal
 import subprocess
 import sys
@@ -144,3 +145,17 @@ def test_the_demo_stays_up_until_interrupted():
     assert process.returncode == 0
     assert ["product", "category"] in [line.split()[:2] for line in shown.splitlines()]
     assert not folder.exists()
+
+
+def test_the_scan_table_sets_near_keys_aside_and_its_advice_on_bins_works(run, conn):
+    conn.execute("""
+        CREATE TABLE w AS SELECT n AS id, n / 2 AS "net, kg", n / 2 % 2 AS side, n / 10 AS age,
+                                 n / 300 AS half, 0 AS zero
+        FROM generate_series(0, 599) AS n""")
+    table, remarks = run("scan", "w").stdout.split("mu is how well")
+    assert table.splitlines()[2].split()[:3] == ["age", "half", "1.000"]
+    assert "net, kg" not in table and "categories" not in table
+    assert "300 values seldom repeat: net, kg. Where they do, they predict age (1.000)" in remarks
+    assert "differs): id." in remarks and "only): zero." in remarks
+    advice = shlex.split(remarks.splitlines()[-1])
+    assert "Binned: age, net, kg." in run("scan", "w", *advice).stdout

@@ -37,7 +37,7 @@ def test_rounding_never_fakes_zero_or_one(value, text):
 
 def test_a_p_value_is_never_zero():
     assert [display.p_value(0.0312), display.p_value(2.5e-7)] == ["0.031", "2.5e-07"]
-    assert [display.p_value(0.0), display.p_value(0.0, -4321.2)] == ["<1e-300", "1e-4321"]
+    assert [display.p_value(0.0), display.p_value(1.23e-40)] == ["<1e-99", "1.2e-40"]
 
 
 def test_a_long_result_says_what_it_leaves_out_and_gives_each_note_once():
