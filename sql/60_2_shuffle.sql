@@ -43,8 +43,8 @@ $$;
 -- Each draw's gain in n * pdep over the observed table. A draw depends on the seed and its own
 -- number alone, so connections can share out a range of them.
 CREATE FUNCTION pgdep._shuffled(
-    strata int[], entities int[], xs int[], ys int[], counts bigint[],
-    first_draw int, last_draw int, seed float8 DEFAULT NULL
+    strata int[], xs int[], ys int[], counts bigint[], first_draw int, last_draw int,
+    entities int[] DEFAULT NULL, seed float8 DEFAULT NULL
 ) RETURNS TABLE (draw int, gain float8)
 LANGUAGE plpgsql VOLATILE
 SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' AS $$
@@ -80,7 +80,8 @@ BEGIN
     FROM (SELECT array_agg(stratum), array_agg(level), array_agg(item), array_agg(copies),
                  sum(copies)
           FROM (SELECT * FROM dealt ORDER BY level, item) AS in_order) AS deal,
-         (SELECT array_agg(item), array_agg(y), array_agg(trim_scale(share)) FROM shares) AS profile;
+         (SELECT array_agg(item), array_agg(y), array_agg(trim_scale(share))
+          FROM shares) AS profile;
     IF item_count > most_items THEN
         PERFORM pgdep._refuse(
             format('%s rows are more than the limit of %s for shuffling', item_count, most_items),
@@ -95,7 +96,7 @@ BEGIN
         gain := round(pgdep._deal_score(pgdep._redealt(observed, item_strata, first_places),
                                         profiles) - observed_score, 25);
         RETURN NEXT;
-        RAISE DEBUG 'pgdep progress' USING DETAIL = 1.0 / (last_draw - first_draw + 1);
+        PERFORM pgdep._progress(1::float8 / (last_draw - first_draw + 1));
     END LOOP;
     PERFORM setseed(resume) WHERE seed IS NOT NULL;
 EXCEPTION WHEN OTHERS OR query_canceled THEN
@@ -103,3 +104,52 @@ EXCEPTION WHEN OTHERS OR query_canceled THEN
     RAISE;
 END
 $$;
+
+-- Measures are the observed ones plus a gain, so that a tie has exactly the observed values.
+CREATE FUNCTION pgdep._draws(design pgdep._permutable, permutations int, seed float8)
+RETURNS SETOF pgdep.draw
+LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF (permutations BETWEEN 1 AND 10000000) IS NOT TRUE THEN
+        PERFORM pgdep._refuse(
+            format('permutations cannot be %s', coalesce(permutations::text, 'NULL')),
+            'Give a whole number from 1 to 10,000,000.');
+    END IF;
+    RETURN QUERY
+    SELECT draw, CASE WHEN design.n > 0 THEN least(1, design.pdep + gain / design.n) END,
+           CASE WHEN design.v > 0 THEN greatest(0, least(1, design.tau + gain / design.v)) END,
+           CASE WHEN design.ew > 0 THEN least(1, design.mu + gain / design.ew) END
+    FROM pgdep._shuffled(design.strata, design.xs, design.ys, design.counts, 1, permutations,
+                         design.entities, seed);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION pgdep.shuffle(
+    source regclass, x text[], y text, permutations int DEFAULT 999, seed float8 DEFAULT NULL,
+    given text[] DEFAULT NULL, bins jsonb DEFAULT NULL, nulls text DEFAULT 'level',
+    weight text DEFAULT NULL, unit text[] DEFAULT NULL, where_sql text DEFAULT NULL,
+    sample float8 DEFAULT NULL
+) RETURNS SETOF pgdep.draw
+LANGUAGE sql VOLATILE AS $$
+    SELECT * FROM pgdep._draws(
+        (SELECT pgdep._design(source, x, y, given, bins, nulls, weight, unit, where_sql, sample,
+                              seed)),
+        permutations, seed)
+$$;
+COMMENT ON FUNCTION pgdep.shuffle(
+    regclass, text[], text, int, float8, text[], jsonb, text, text, text[], text, float8
+) IS 'How well the columns x together predict y, after each of some random permutations of y.';
+
+CREATE OR REPLACE FUNCTION pgdep.shuffle(
+    source regclass, x text, y text, permutations int DEFAULT 999, seed float8 DEFAULT NULL,
+    given text[] DEFAULT NULL, bins jsonb DEFAULT NULL, nulls text DEFAULT 'level',
+    weight text DEFAULT NULL, unit text[] DEFAULT NULL, where_sql text DEFAULT NULL,
+    sample float8 DEFAULT NULL
+) RETURNS SETOF pgdep.draw
+LANGUAGE sql VOLATILE AS $$
+    SELECT * FROM pgdep.shuffle(source, ARRAY[x], y, permutations, seed, given, bins, nulls,
+                                weight, unit, where_sql, sample)
+$$;
+COMMENT ON FUNCTION pgdep.shuffle(
+    regclass, text, text, int, float8, text[], jsonb, text, text, text[], text, float8
+) IS 'How well the column x predicts y, after each of some random permutations of y.';
