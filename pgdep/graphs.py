@@ -1,0 +1,54 @@
+"""Writes a network in the languages of Graphviz and Mermaid."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from pgdep.client.discovery import Edge
+from pgdep.display import number, printable
+
+
+def to_graphviz(edges: Sequence[Edge]) -> str:
+    """DOT source. An arrow leaves the better predictor, and a line's width follows mu."""
+    import graphviz
+
+    nodes = _node_ids(edges)
+    graph = graphviz.Digraph(
+        graph_attr={"rankdir": "LR"}, node_attr={"shape": "box", "style": "rounded"}
+    )
+    for name, node in nodes.items():
+        # Graphviz reads HTML entities even in plain labels.
+        graph.node(node, graphviz.escape(printable(name).replace("&", "&amp;")))
+    for edge in edges:
+        graph.edge(
+            nodes[edge.x],
+            nodes[edge.y],
+            number(edge.mu),
+            dir="none" if edge.direction == "none" else "forward",
+            penwidth=f"{1 + 3 * max(edge.mu, 0):.1f}",
+        )
+    return str(graph.source)
+
+
+def to_mermaid(edges: Sequence[Edge]) -> str:
+    """A Mermaid flowchart. An arrow leaves the better predictor, and is labelled with mu."""
+    nodes = _node_ids(edges)
+    lines = [f'{node}("{_mermaid_text(name)}")' for name, node in nodes.items()]
+    for edge in edges:
+        line = "---" if edge.direction == "none" else "-->"
+        lines.append(f'{nodes[edge.x]} {line}|"{_mermaid_text(number(edge.mu))}"| {nodes[edge.y]}')
+    return "flowchart LR\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def _node_ids(edges: Sequence[Edge]) -> dict[str, str]:
+    """Names are only ever labels, so none can be read as a keyword or a port."""
+    names = dict.fromkeys(name for edge in edges for name in (edge.x, edge.y))
+    return {name: f"n{place}" for place, name in enumerate(names, 1)}
+
+
+def _mermaid_text(text: str) -> str:
+    """Punctuation, which could be markup, as entity codes."""
+    return re.sub(
+        r"[^\w .]|(?<![^\W_])_|_(?![^\W_])", lambda match: f"#{ord(match[0])};", printable(text)
+    )

@@ -1,0 +1,68 @@
+-- Counts many pairs, each within the strata of its own given columns.
+
+-- x, y and given are places in an array of _column.
+CREATE TYPE pgdep._triple AS (id int, x int, y int, given int[]);
+
+-- The part of _sums that a search compares. It takes one query for all strata.
+CREATE TYPE pgdep._score AS (
+    n float8,
+    testable_n float8,      -- Rows in strata where both x and y vary.
+    groups float8,          -- Combinations of a stratum and a level of x.
+    mu float8,
+    chi2 float8,
+    dof float8
+);
+
+CREATE TYPE pgdep._scored AS (id int, score pgdep._score, cells pgdep._cells);
+
+CREATE FUNCTION pgdep._score_cells(cells pgdep._cells, drop_nulls boolean) RETURNS pgdep._score
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    score pgdep._score;
+BEGIN
+    IF drop_nulls AND coalesce(cells.x_null, cells.y_null, cells.z_null) IS NOT NULL THEN
+        cells := pgdep._without_nulls(cells);
+    END IF;
+    SELECT sum(total), coalesce(sum(total) FILTER (WHERE k > 1 AND m > 1), 0), sum(k),
+           1 - sum(w) / nullif(sum(v * (total - k) / greatest(total - 1, 1)), 0),
+           greatest(0, sum(total * (lift - 1))), sum((k - 1) * (m - 1))
+    INTO score
+    FROM (
+        -- A level's shares add up to 1, which counts the levels.
+        SELECT sum(n) AS total, round(sum(n / x_total)) AS k, round(sum(n / y_total)) AS m,
+               sum(n * (x_total - n) / x_total) AS w, sum(n) - sum(n * y_total) / sum(n) AS v,
+               sum(n * n / (x_total * y_total)) AS lift
+        FROM (SELECT z, n, sum(n) OVER (PARTITION BY z, x) AS x_total,
+                     sum(n) OVER (PARTITION BY z, y) AS y_total
+              FROM (SELECT unnest(cells.z), unnest(cells.x), unnest(cells.y),
+                           unnest(cells.n)::float8) AS cell (z, x, y, n)) AS totalled
+        GROUP BY z) AS strata;
+    RETURN score;
+END
+$$;
+
+CREATE FUNCTION pgdep._columns_at(columns pgdep._column[], places int[]) RETURNS pgdep._column[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT ARRAY(SELECT columns[place] FROM unnest(places) AS place)
+$$;
+
+-- share is the triples' part in the call's progress.
+CREATE FUNCTION pgdep._score_triples(
+    request pgdep._request, columns pgdep._column[], triples pgdep._triple[], share float8
+) RETURNS SETOF pgdep._scored
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    queries CONSTANT text[] := ARRAY(
+        SELECT format(
+            'SELECT %s, pgdep._score_cells(cells, %L), cells FROM (%s) AS counted (cells)',
+            id, request.drop_nulls, pgdep._cells_query(
+                request, ARRAY[columns[x]], columns[y], pgdep._columns_at(columns, given), 0))
+        FROM unnest(triples));
+BEGIN
+    RETURN QUERY
+    SELECT * FROM pgdep._read(request, pgdep._together(
+        request, cardinality(queries), 'id int, score pgdep._score, cells pgdep._cells',
+        cardinality(queries) * (1e-3 + 2e-7 * request.estimated_rows), share), queries)
+        AS scored (id int, score pgdep._score, cells pgdep._cells);
+END
+$$;

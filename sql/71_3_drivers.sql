@@ -1,0 +1,106 @@
+-- What predicts one column.
+
+CREATE FUNCTION pgdep._driver(result pgdep.dependency, is_quantity boolean, same_as text)
+RETURNS pgdep.driver
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    driver pgdep.driver := jsonb_populate_record(NULL::pgdep.driver, to_jsonb(result));
+BEGIN
+    driver.same_as := same_as;
+    driver.identifier := NOT is_quantity AND result.x_bins IS NULL AND coalesce(
+        result.status = 'key_x' OR result.x_levels > greatest(100, least(1000, result.n / 5)), false);
+    driver.leak := result.status = 'ok' AND result.mu >= 0.9 AND result.p_value <= 0.01;
+    driver.note := nullif(concat_ws(' ',
+        CASE WHEN driver.leak THEN format(
+            'Likely leak: it all but determines %s, so one may be derived from the other.', result.y)
+        WHEN driver.identifier AND result.status = 'ok' THEN
+            'It has so many values that it names things rather than describes them.' END,
+        CASE WHEN is_quantity THEN 'A quantity: its gain and leading values use deciles.' END,
+        result.note), '');
+    RETURN driver;
+END
+$$;
+
+CREATE FUNCTION pgdep._drivers(
+    request pgdep._request, y text, wanted text[], alpha float8, max_steps int
+) RETURNS SETOF pgdep.driver
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
+SET work_mem = '64MB' SET extra_float_digits = 3 AS $$
+DECLARE
+    kept_cells CONSTANT int := 5000;
+    target CONSTANT text := pgdep._column_name(request.source, y);
+    names CONSTANT text[] := array_remove(pgdep._scanned_names(request, wanted), target);
+    columns pgdep._column[];
+    results pgdep.dependency[];
+    counted pgdep._cells[];
+    originals int[];
+    quantity record;
+    drivers pgdep.driver[];
+    step pgdep._step;
+BEGIN
+    PERFORM pgdep._check_between('alpha', alpha, 0, 1),
+            pgdep._check_between('max_steps', max_steps, 0, 20);
+    IF names = '{}' THEN
+        RETURN;
+    END IF;
+    PERFORM pgdep._pair_names(request, names[:1], target);
+    request := pgdep._with_estimate(request, names || target || request.given);
+    columns := pgdep._columns(request, names) || pgdep._countable_columns(request, ARRAY[target]);
+    SELECT array_agg(forward ORDER BY first), array_agg(cells ORDER BY first) INTO results, counted
+    FROM pgdep._measure_pairs(
+        request, columns, ARRAY(SELECT generate_subscripts(names, 1)),
+        array_fill(cardinality(columns), ARRAY[cardinality(names)]), kept_cells);
+    results := ARRAY(
+        SELECT result FROM pgdep.ranked(pgdep._with_units(request, columns, results)) AS result
+        ORDER BY array_position(names, result.x));
+    originals := pgdep._duplicates(request, columns, results);
+
+    FOR quantity IN SELECT * FROM pgdep._quantities(request, columns, results, kept_cells) LOOP
+        results[quantity.place].note := nullif(trim(replace(
+            results[quantity.place].note,
+            pgdep._quantity_note(columns[quantity.place], results[quantity.place].x_levels), '')), '');
+        columns[quantity.place] := quantity.binned;
+        counted[quantity.place] := quantity.cells;
+    END LOOP;
+    FOR place IN 1 .. cardinality(names) LOOP
+        drivers[place] := pgdep._driver(
+            results[place], results[place].x_bins IS NULL AND columns[place].bins IS NOT NULL,
+            names[originals[place]]);
+        IF results[place].status = 'ok' AND results[place].p_value <= 0.05
+           OR results[place].x_bins IS NULL AND columns[place].bins IS NOT NULL THEN
+            drivers[place].leading_values := pgdep._leading_values(counted[place], request.drop_nulls);
+        END IF;
+    END LOOP;
+
+    FOR step IN
+        SELECT * FROM pgdep._combination(request, columns, ARRAY(
+            SELECT ordinality::int FROM unnest(drivers) WITH ORDINALITY
+            WHERE status IN ('ok', 'key_x') AND NOT leak AND NOT identifier AND same_as IS NULL
+        ), counted, alpha, max_steps)
+    LOOP
+        drivers[step.place].step := step.step;
+        drivers[step.place].gain := step.gain;
+        drivers[step.place].gain_p := step.gain_p;
+        drivers[step.place].combined_mu := step.combined_mu;
+    END LOOP;
+
+    RETURN QUERY
+    SELECT * FROM unnest(drivers)
+    ORDER BY status <> 'ok', identifier AND NOT leak, round(mu * 1e12) DESC NULLS LAST,
+             same_as IS NOT NULL, x COLLATE "C";
+END
+$$;
+
+CREATE OR REPLACE FUNCTION pgdep.drivers(
+    source regclass, y text, columns text[] DEFAULT NULL, given text[] DEFAULT NULL,
+    bins jsonb DEFAULT NULL, nulls text DEFAULT 'level', weight text DEFAULT NULL,
+    unit text[] DEFAULT NULL, where_sql text DEFAULT NULL, sample float8 DEFAULT NULL,
+    seed float8 DEFAULT NULL, alpha float8 DEFAULT 0.01, max_steps int DEFAULT 5
+) RETURNS SETOF pgdep.driver
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM pgdep._drivers(
+        pgdep._new_request(pg_catalog.current_setting('search_path'), source, given, bins, nulls,
+                           weight, unit, where_sql, sample, seed), y, columns, alpha, max_steps)
+$$;
+COMMENT ON FUNCTION pgdep.drivers IS
+    'How well each column predicts y, strongest first, and which of them do best together.';

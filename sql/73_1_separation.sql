@@ -1,0 +1,108 @@
+-- Removes the links between columns that other columns explain, as the PC-stable algorithm does.
+
+-- A pair of places, a < b, with what is known of its dependence.
+CREATE TYPE pgdep._link AS (
+    a int, b int,
+    result pgdep.dependency,    -- In the direction that predicts better.
+    log10_p float8,             -- The largest of its tests.
+    tests int,
+    information float8          -- A lower bound on the mutual information times n.
+);
+
+-- A pair's own test. Chi-square sees effects on rare levels, but errs on sparse tables.
+CREATE FUNCTION pgdep._marginal_log10_p(result pgdep.dependency) RETURNS float8
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN result.unit IS NULL AND result.n >= 10.0 * result.x_levels * result.y_levels
+                THEN pgdep._log_gamma_tail(result.dof / 2::float8, result.chi2 / 2) / ln(10::float8)
+                ELSE result.log10_p END
+$$;
+
+-- A conditional test's result, or NULL if it is no evidence either way: if its strata are so thin
+-- that it would probably miss the pair's whole dependency, were that still there.
+CREATE FUNCTION pgdep._conditional_log10_p(score pgdep._score, result pgdep.dependency)
+RETURNS float8
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN score.dof > 0 THEN (
+        SELECT log_p / ln(10::float8)
+        FROM pgdep._log_gamma_tail(score.dof / 2, score.chi2 / 2) AS log_p
+        WHERE score.testable_n * (result.chi2 - result.dof) / result.n >= 2 * sqrt(2 * score.dof)
+    ) END
+$$;
+
+-- The sets of `size` neighbours that might explain each link away, the likeliest first.
+-- known[a][z] is the share of the entropy of a that z explains.
+CREATE FUNCTION pgdep._separating_sets(
+    links pgdep._link[], size int, known float8[], levels float8[]
+) RETURNS TABLE (link int, given int[], rank bigint)
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    most_neighbours CONSTANT int := CASE size WHEN 1 THEN 30 ELSE 8 END;
+    most_sets CONSTANT int := 30;
+    -- One column explains at most what it shares with each end. Several may do better together.
+    synergy CONSTANT float8 := CASE size WHEN 1 THEN 1 ELSE 2 END;
+BEGIN
+    RETURN QUERY
+    WITH numbered AS MATERIALIZED (
+        SELECT ordinality::int AS id, a, b, (result).n, (result).dof, information,
+               known[a][b] AS of_a, known[b][a] AS of_b
+        FROM unnest(links) WITH ORDINALITY
+    ), neighbours AS MATERIALIZED (
+        SELECT node, array_agg(other) AS others
+        FROM numbered, LATERAL (VALUES (a, b), (b, a)) AS ends (node, other) GROUP BY node
+    ), sets AS (
+        SELECT DISTINCT numbered.*, subset
+        FROM numbered, unnest(ARRAY[a, b]) AS node JOIN neighbours USING (node),
+             pgdep._subsets(ARRAY(
+                 SELECT z FROM unnest(others) AS z WHERE z NOT IN (a, b)
+                 ORDER BY least(known[a][z] / of_a, known[b][z] / of_b) DESC, z
+                 LIMIT most_neighbours), size) AS subset
+    ), promising AS (
+        SELECT id, subset, row_number() OVER (PARTITION BY id ORDER BY shared DESC, subset) AS place
+        FROM sets, LATERAL (
+            SELECT sum(least(known[a][z] / of_a, known[b][z] / of_b)) AS shared,
+                   least(sum(known[a][z]) / of_a, sum(known[b][z]) / of_b) AS explained,
+                   dof * exp(sum(ln(levels[z]))) AS all_dof
+            FROM unnest(subset) AS z) AS bounds
+        WHERE all_dof <= n AND information * (1 - synergy * explained) <= all_dof + 15
+    )
+    SELECT * FROM promising WHERE place <= most_sets;
+END
+$$;
+
+-- The links that no set of `size` neighbours explains away. The sets are chosen before any link
+-- is removed, so the order of the columns does not matter.
+CREATE FUNCTION pgdep._unexplained_links(
+    request pgdep._request, columns pgdep._column[], links pgdep._link[], size int,
+    known float8[], levels float8[], alpha float8
+) RETURNS pgdep._link[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    triples pgdep._triple[];
+    ranks bigint[];
+    last_rank int;
+    done int := 0;
+    outcome record;
+BEGIN
+    SELECT array_agg(ROW(link, (links[link]).a, (links[link]).b, given)::pgdep._triple),
+           array_agg(rank)
+    INTO triples, ranks FROM pgdep._separating_sets(links, size, known, levels);
+    -- Most links that go, go at their first sets.
+    FOREACH last_rank IN ARRAY ARRAY[1, 4, 2147483647] LOOP
+        FOR outcome IN
+            SELECT id, max(log10_p) AS log10_p, count(log10_p) AS tests
+            FROM pgdep._score_triples(request, columns, ARRAY(
+                SELECT ROW(id, x, y, given)::pgdep._triple FROM unnest(triples) WITH ORDINALITY
+                WHERE ranks[ordinality] BETWEEN done + 1 AND last_rank
+                  AND (links[id]).log10_p <= log(alpha)), 0),
+                pgdep._conditional_log10_p(score, (links[id]).result) AS log10_p
+            GROUP BY id
+        LOOP
+            links[outcome.id].log10_p := greatest(links[outcome.id].log10_p, outcome.log10_p);
+            links[outcome.id].tests := links[outcome.id].tests + outcome.tests;
+        END LOOP;
+        done := last_rank;
+    END LOOP;
+    RETURN ARRAY(SELECT link FROM unnest(links) AS link WHERE log10_p <= log(alpha));
+END
+$$;
+

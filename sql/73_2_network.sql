@@ -1,0 +1,101 @@
+-- The pairs of columns whose dependency no other columns explain.
+
+-- For each place, the first place whose column is the same but for the names of its values.
+CREATE FUNCTION pgdep._first_equivalents(pairs pgdep._pair[], columns int) RETURNS int[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT array_agg(coalesce(first, place) ORDER BY place)
+    FROM generate_series(1, columns) AS place LEFT JOIN (
+        SELECT second AS place, min(first) AS first FROM unnest(pairs)
+        WHERE (forward).status = 'ok' AND (forward).g3 = 1 AND (backward).g3 = 1
+          AND (forward).p_value <= 0.01
+        GROUP BY second) AS copies USING (place)
+$$;
+
+CREATE FUNCTION pgdep._network(
+    request pgdep._request, wanted text[], alpha float8, max_given int, min_mu float8
+) RETURNS SETOF pgdep.edge
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
+SET work_mem = '64MB' SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    names CONSTANT text[] := pgdep._scanned_names(request, wanted);
+    known float8[] := array_fill(0, ARRAY[cardinality(names), cardinality(names)]);
+    levels float8[] := array_fill(1, ARRAY[cardinality(names)]);
+    columns pgdep._column[];
+    pairs pgdep._pair[];
+    pair pgdep._pair;
+    originals int[];
+    links pgdep._link[];
+    copies pgdep._link[];
+BEGIN
+    PERFORM pgdep._check_between('alpha', alpha, 1e-300, 1),
+            pgdep._check_between('max_given', max_given, 0, 4),
+            pgdep._check_between('min_mu', coalesce(min_mu, 0), 0, 1);
+    request := pgdep._with_estimate(request, names);
+    columns := pgdep._columns(request, names);
+    pairs := ARRAY(SELECT measured FROM pgdep._scan_pairs(request, columns) AS measured
+                   WHERE (forward).status = 'ok' OR (backward).status = 'ok');
+    FOREACH pair IN ARRAY pairs LOOP
+        known[pair.second][pair.first] := (pair.forward).theil_u;
+        known[pair.first][pair.second] := (pair.backward).theil_u;
+        levels[pair.first] := greatest(levels[pair.first], (pair.forward).x_levels);
+        levels[pair.second] := greatest(levels[pair.second], (pair.forward).y_levels);
+    END LOOP;
+    -- Given its copy, a column has nothing left to test, so a copy would repeat all of its links.
+    originals := pgdep._first_equivalents(
+        ARRAY(SELECT whole FROM unnest(pairs) AS whole
+              WHERE NOT request.drop_nulls OR (forward).null_rows = 0), cardinality(names));
+
+    WITH candidates AS (
+        SELECT first, second, CASE WHEN (forward).direction = 'y->x' OR (forward).status <> 'ok'
+                                   THEN backward ELSE forward END AS result,
+               -- Entropy is at least -ln(pdep_y). Dropped NULLs make pairs incomparable.
+               CASE WHEN request.drop_nulls AND (forward).null_rows > 0 THEN 0
+                    ELSE (forward).n * greatest(-ln((forward).pdep_y) * (forward).theil_u,
+                                                -ln((backward).pdep_y) * (backward).theil_u)
+               END AS information
+        FROM unnest(pairs)
+        WHERE (originals[first] = first AND originals[second] = second OR originals[second] = first)
+          AND known[first][second] > 0 AND known[second][first] > 0
+          AND (greatest((forward).mu, (backward).mu) >= min_mu) IS NOT FALSE
+    ), dependent AS MATERIALIZED (
+        SELECT * FROM candidates WHERE pgdep._marginal_log10_p(result) <= log(alpha)
+    ), tested AS (
+        SELECT second, ROW(first, second, entities, pgdep._marginal_log10_p(entities), 0,
+                           information)::pgdep._link AS link
+        FROM dependent JOIN unnest(pgdep._with_units(
+            request, columns, ARRAY(SELECT result FROM dependent))) AS entities
+            ON entities.x = (result).x AND entities.y = (result).y
+    )
+    SELECT coalesce(array_agg(link) FILTER (WHERE originals[second] = second), '{}'),
+           array_agg(link) FILTER (WHERE originals[second] <> second)
+    INTO links, copies FROM tested WHERE (link).log10_p <= log(alpha);
+
+    FOR size IN 1 .. max_given LOOP
+        links := pgdep._unexplained_links(request, columns, links, size, known, levels, alpha);
+    END LOOP;
+
+    RETURN QUERY
+    SELECT (result).x, (result).y, (result).mu, pgdep._probability(log10_p * ln(10::float8)),
+           (result).direction, (result).mu_reverse, log10_p, (result).n, tests, (result).unit,
+           request.sample,
+           nullif(concat_ws(' ', CASE WHEN originals[b] <> b THEN format(
+               '%s is a copy of %s, whose other edges stand for both.', names[b], names[a]) END,
+               (result).note), '')
+    FROM unnest(links || copies)
+    ORDER BY round((result).mu * 1e12) DESC, (result).x COLLATE "C", (result).y COLLATE "C";
+END
+$$;
+
+CREATE OR REPLACE FUNCTION pgdep.network(
+    source regclass, alpha float8 DEFAULT 0.01, columns text[] DEFAULT NULL,
+    max_given int DEFAULT 3, min_mu float8 DEFAULT NULL, bins jsonb DEFAULT NULL,
+    nulls text DEFAULT 'level', weight text DEFAULT NULL, unit text[] DEFAULT NULL,
+    where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL
+) RETURNS SETOF pgdep.edge
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM pgdep._network(
+        pgdep._new_request(pg_catalog.current_setting('search_path'), source, NULL, bins, nulls,
+                           weight, unit, where_sql, sample, seed), columns, alpha, max_given, min_mu)
+$$;
+COMMENT ON FUNCTION pgdep.network IS
+    'The pairs of columns that stay dependent given their neighbours. Direction is not causal.';
