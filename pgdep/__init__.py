@@ -3,6 +3,13 @@
 from typing import TYPE_CHECKING
 
 from pgdep.client import Database, connect
+from pgdep.client.discovery import (
+    Driver,
+    Edge,
+    FunctionalDependency,
+    StatisticsSuggestion,
+    Violation,
+)
 from pgdep.client.measuring import BinaryRule, Cell, Dependency, PlanStep
 from pgdep.client.randomization import Draw
 from pgdep.errors import (
@@ -15,6 +22,7 @@ from pgdep.errors import (
     VersionMismatch,
 )
 from pgdep.files import open_file
+from pgdep.graphs import to_graphviz, to_mermaid
 from pgdep.installation import install, uninstall
 from pgdep.randomization.result import PermutationTest
 from pgdep.results import Result, Row
@@ -43,17 +51,24 @@ __all__ = [
     "Database",
     "Dependency",
     "Draw",
+    "Driver",
+    "Edge",
     "Error",
+    "FunctionalDependency",
     "NotInstalled",
     "PermissionDenied",
     "PermutationTest",
     "PlanStep",
     "Result",
     "Row",
+    "StatisticsSuggestion",
     "VersionMismatch",
+    "Violation",
     "__version__",
     "connect",
     "install",
     "open_file",
+    "to_graphviz",
+    "to_mermaid",
     "uninstall",
 ]
