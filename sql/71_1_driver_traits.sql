@@ -6,7 +6,8 @@ CREATE FUNCTION pgdep._leading_values(cells pgdep._cells, drop_nulls boolean) RE
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
     most CONSTANT int := 3;
-    least_deviations CONSTANT float8 := 2;
+    -- About the largest that chance gives among so many cells.
+    least_deviations CONSTANT float8 := greatest(2, sqrt(2 * ln(cardinality(cells.n))));
     focus int;
 BEGIN
     IF cells.z IS NOT NULL OR cells.x_is_key THEN
