@@ -1,6 +1,8 @@
 -- Builds a combination of predictors, adding at each step the one with the largest partial mu.
 
-CREATE TYPE pgdep._step AS (place int, step int, gain float8, gain_p float8, combined_mu float8);
+CREATE TYPE pgdep._driver_step AS (
+    place int, step int, gain float8, gain_p float8, combined_mu float8
+);
 
 -- The mu of a table's strata and x together.
 CREATE FUNCTION pgdep._joint_mu(cells pgdep._cells, drop_nulls boolean) RETURNS float8
@@ -21,7 +23,7 @@ $$;
 CREATE FUNCTION pgdep._combination(
     request pgdep._request, columns pgdep._column[], candidates int[], counted pgdep._cells[],
     alpha float8, max_steps int
-) RETURNS SETOF pgdep._step
+) RETURNS SETOF pgdep._driver_step
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- A sparser combination would describe a few rows that happen to be alike.
@@ -62,7 +64,7 @@ BEGIN
         EXIT WHEN (tested.p_value <= alpha) IS NOT TRUE;
 
         RETURN NEXT ROW(best.id, step, tested.mu, tested.p_value, CASE WHEN NOT is_conditional
-                        THEN pgdep._joint_mu(best.cells, request.drop_nulls) END)::pgdep._step;
+                        THEN pgdep._joint_mu(best.cells, request.drop_nulls) END)::pgdep._driver_step;
         EXIT WHEN (best.score).groups > most_strata;
         given := given || best.id;
         request.given := request.given || (columns[best.id]).name;

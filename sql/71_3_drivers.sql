@@ -36,7 +36,7 @@ DECLARE
     originals int[];
     quantity record;
     drivers pgdep.driver[];
-    step pgdep._step;
+    step pgdep._driver_step;
 BEGIN
     PERFORM pgdep._check_between('alpha', alpha, 0, 1),
             pgdep._check_between('max_steps', max_steps, 0, 20);
