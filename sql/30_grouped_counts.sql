@@ -68,8 +68,8 @@ CREATE FUNCTION pgdep._cells_query(
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     most_cells CONSTANT int := 25000000;
-    -- A key needs no counting, unless its values are wanted.
-    may_skip CONSTANT boolean := labelled <= 3;
+    -- A key needs no counting, unless all labels are wanted.
+    may_skip CONSTANT boolean := labelled < 2147483647;
     x_is_key CONSTANT boolean := may_skip AND cardinality(xs) = 1 AND xs[1].is_key IS TRUE;
     y_is_key CONSTANT boolean := may_skip AND y.is_key IS TRUE;
     one_level CONSTANT pgdep._column := ROW('', '', '', '0::int', NULL, NULL, NULL, NULL);

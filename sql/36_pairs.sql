@@ -1,25 +1,145 @@
--- Measures many pairs of columns.
+-- Measures many pairs of columns: surveys them, plans, and runs the steps.
+
+CREATE FUNCTION pgdep._grouped_pair_query(
+    request pgdep._request, codings pgdep._coding[], first int, second int, given int[],
+    kept_cells int
+) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    x CONSTANT pgdep._column := (codings[first]).source;
+    y CONSTANT pgdep._column := (codings[second]).source;
+BEGIN
+    RETURN format(
+        'SELECT pgdep._measured_pair(%L, %s, %s, %L, %L, (%s), %s)', request, first, second, x, y,
+        pgdep._cells_query(request, ARRAY[x], y,
+                           ARRAY(SELECT (codings[place]).source FROM unnest(given) AS place),
+                           greatest(3, kept_cells)),
+        kept_cells);
+END
+$$;
+
+-- The pairs that the plan for these codings measures. It leaves out those with a missed value.
+CREATE FUNCTION pgdep._run_steps(
+    request pgdep._request, codings pgdep._coding[], firsts int[], seconds int[], given int[],
+    kept_cells int, share float8
+) RETURNS SETOF pgdep._pair
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    -- Queries are run once their text is this long, so that it never grows with the job.
+    most_bytes CONSTANT int := 16000000;
+    steps CONSTANT pgdep._step[] := ARRAY(SELECT pgdep._steps(request, codings, firsts, seconds, given));
+    share_per_second CONSTANT float8 := share / (SELECT sum(cost + measuring_cost) FROM unnest(steps));
+    legends CONSTANT pgdep._legend[] := ARRAY(SELECT pgdep._legend_of(coding, kept_cells)
+                                              FROM unnest(codings) AS coding);
+    step pgdep._step;
+    steps_left int := cardinality(steps);
+    added text[];
+    queries text[] := '{}';
+    bytes bigint := 0;
+    cost float8 := 0;
+BEGIN
+    FOREACH step IN ARRAY steps LOOP
+        IF step.method = 'bitmaps' THEN
+            added := pgdep._count_by_bitmaps(request, codings, legends, step.firsts, step.seconds,
+                                             kept_cells, step.cost, step.cost * share_per_second);
+            step.cost := 0;
+        ELSIF step.method = 'tiles' THEN
+            added := ARRAY[pgdep._tile_query(request, codings, legends, step.firsts,
+                                             step.seconds, given, kept_cells)];
+        ELSE
+            added := ARRAY[pgdep._grouped_pair_query(request, codings, step.firsts[1],
+                                                     step.seconds[1], given, kept_cells)];
+        END IF;
+        queries := queries || added;
+        bytes := bytes + pg_column_size(added);
+        cost := cost + step.cost + step.measuring_cost;
+        steps_left := steps_left - 1;
+
+        IF steps_left = 0 OR bytes > most_bytes THEN
+            RETURN QUERY
+            SELECT (pair).* FROM pgdep._read(request, pgdep._together(
+                request, cardinality(queries), 'pair pgdep._pair', cost, cost * share_per_second),
+                queries) AS measured (pair pgdep._pair);
+            queries := '{}';
+            bytes := 0;
+            cost := 0;
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- The codings that a sample suggests for the columns of some pairs, followed by the given ones.
+CREATE FUNCTION pgdep._first_codings(
+    request pgdep._request, columns pgdep._column[], firsts int[], seconds int[],
+    OUT codings pgdep._coding[], OUT given int[]
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    one pgdep._column;
+BEGIN
+    given := '{}';
+    FOREACH one IN ARRAY pgdep._countable_columns(request, request.given) LOOP
+        one.is_key := false;
+        columns := columns || one;
+        given := given || cardinality(columns);
+    END LOOP;
+    codings := pgdep._sampled_codings(request, columns, ARRAY(
+        SELECT DISTINCT unnest(firsts || seconds || given)
+        WHERE pgdep._is_worth_coding(request, cardinality(firsts))));
+END
+$$;
 
 -- firsts and seconds are places in columns. A pair's count table is returned too, with its labels,
--- if it has at most kept_cells cells.
+-- if it has at most kept_cells cells and neither column is a key.
 CREATE FUNCTION pgdep._measure_pairs(
     request pgdep._request, columns pgdep._column[], firsts int[], seconds int[],
     kept_cells int DEFAULT 0
 ) RETURNS SETOF pgdep._pair
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
+SET work_mem = '64MB' AS $$
 DECLARE
-    given CONSTANT pgdep._column[] := pgdep._countable_columns(request, request.given);
+    unsupported CONSTANT int[] := array_positions(ARRAY(SELECT kind FROM unnest(columns)), 'unsupported');
+    codings pgdep._coding[];
+    given int[];
+    pair pgdep._pair;
+    done bigint[] := '{}';
+    is_counted boolean[];
 BEGIN
     RETURN QUERY
-    SELECT pair.* FROM unnest(firsts, seconds) AS wanted (a, b), pgdep._measured_pair(
-        request, a, b, columns[a], columns[b],
-        pgdep._grouped_cells(request, ARRAY[columns[a]], columns[b], given, greatest(3, kept_cells)),
-        kept_cells) AS pair
-    WHERE 'unsupported' NOT IN (columns[a].kind, columns[b].kind)
-    UNION ALL
     SELECT a, b, pgdep._unsupported(request, columns[a], columns[b]),
-           pgdep._unsupported(request, columns[b], columns[a]), NULL
-    FROM unnest(firsts, seconds) AS wanted (a, b)
-    WHERE 'unsupported' IN (columns[a].kind, columns[b].kind);
+           pgdep._unsupported(request, columns[b], columns[a]), NULL::pgdep._cells
+    FROM unnest(firsts, seconds) AS pairs (a, b) WHERE ARRAY[a, b] && unsupported;
+
+    -- A sample's codes come first. If it missed values, all rows are surveyed. If the rows differ
+    -- from pass to pass, or equal values print differently, GROUP BY is left.
+    FOR attempt IN 1 .. 3 LOOP
+        SELECT array_agg(a ORDER BY place), array_agg(b ORDER BY place) INTO firsts, seconds
+        FROM unnest(firsts, seconds) WITH ORDINALITY AS pairs (a, b, place)
+        LEFT JOIN unnest(done) AS finished (key) ON key = a::bigint << 32 | b
+        WHERE key IS NULL AND NOT ARRAY[a, b] && unsupported;
+        EXIT WHEN firsts IS NULL;
+
+        IF attempt = 1 THEN
+            request := pgdep._with_estimate(request, ARRAY(SELECT name FROM unnest(columns)));
+            SELECT * INTO codings, given FROM pgdep._first_codings(request, columns, firsts, seconds);
+        END IF;
+        FOR place IN 1 .. cardinality(codings) LOOP
+            IF attempt = 2 AND codings[place].state = 'sampled' AND is_counted[place] IS NULL THEN
+                codings[place].state := 'doubtful';
+            ELSIF attempt = 3 THEN
+                codings[place] := ROW(codings[place].source, NULL, NULL, NULL);
+            END IF;
+        END LOOP;
+        codings := pgdep._settled_codings(request, codings);
+
+        FOR pair IN
+            SELECT * FROM pgdep._run_steps(request, codings, firsts, seconds, given, kept_cells,
+                                           CASE attempt WHEN 1 THEN 1 ELSE 0 END)
+        LOOP
+            done := done || (pair.first::bigint << 32 | pair.second);
+            is_counted[pair.first] := true;
+            is_counted[pair.second] := true;
+            RETURN NEXT pair;
+        END LOOP;
+    END LOOP;
 END
 $$;

@@ -12,10 +12,10 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
         WHEN 'unsupported' THEN x || ' or ' || y || ' has a type that cannot be grouped.' END
 $$;
 
-CREATE FUNCTION pgdep._quantity_note(plain pgdep._column, levels bigint) RETURNS text
+CREATE FUNCTION pgdep._quantity_note(plain pgdep._column, levels bigint, n bigint) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
     -- Up to 31 values may be days of the month.
-    SELECT CASE WHEN plain.may_be_quantity AND levels > 31 AND NOT plain.is_key THEN
+    SELECT CASE WHEN plain.may_be_quantity AND levels > 31 AND levels < n THEN
         format('%s is counted as categories. If it is a quantity, bin it: bins => %L.',
                plain.name, jsonb_build_object(plain.name, 10)) END
 $$;
@@ -33,7 +33,8 @@ BEGIN
     result.sample := request.sample;
     result.note := nullif(concat_ws(
         ' ', pgdep._status_note(result.status, x.name, y.name), result.note,
-        pgdep._quantity_note(x, result.x_levels), pgdep._quantity_note(y, result.y_levels)), '');
+        pgdep._quantity_note(x, result.x_levels, result.n),
+        pgdep._quantity_note(y, result.y_levels, result.n)), '');
     RETURN result;
 END
 $$;
@@ -76,6 +77,7 @@ DECLARE
 BEGIN
     RETURN ROW(first, second, pgdep._named(measured.forward, request, x, y),
                pgdep._named(measured.backward, request, y, x),
-               CASE WHEN cardinality(cells.n) <= kept_cells THEN cells END);
+               CASE WHEN cardinality(cells.n) <= kept_cells
+                         AND NOT (cells.x_is_key OR cells.y_is_key) THEN cells END);
 END
 $$;

@@ -1,0 +1,71 @@
+-- Chooses a counting method for each pair, and groups the pairs into steps.
+-- Estimates decide the time taken, never the answer.
+
+-- One pass over the rows. cost is in seconds of one processor, and so is measuring_cost.
+CREATE TYPE pgdep._step AS (
+    method text, firsts int[], seconds int[], cost float8, measuring_cost float8
+);
+
+-- With fewer pairs than this, a survey would cost more than it saves.
+CREATE FUNCTION pgdep._is_worth_coding(request pgdep._request, pairs int) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT pairs >= 3 AND NOT request.is_remote
+$$;
+
+CREATE FUNCTION pgdep._steps(
+    request pgdep._request, codings pgdep._coding[], firsts int[], seconds int[], given int[]
+) RETURNS SETOF pgdep._step
+LANGUAGE plpgsql STABLE SET enable_nestloop = off AS $$
+DECLARE
+    -- Seconds for a row, unless named otherwise.
+    coding_cost CONSTANT float8 := 6e-8;
+    bitmap_cell_cost CONSTANT float8 := 1.2e-10;
+    tile_cost CONSTANT float8 := 1.2e-7;
+    grouped_cost CONSTANT float8 := 2.5e-7;
+    cell_cost CONSTANT float8 := 1e-6;
+    pair_cost CONSTANT float8 := 3e-4;
+    -- These bound memory.
+    most_bitmap_cells CONSTANT int := 2000000;
+    most_tile_cells CONSTANT int := 2000000;
+    most_tile_pairs CONSTANT int := 30;
+    total CONSTANT float8 := request.estimated_rows;
+    levels CONSTANT float8[] := ARRAY(SELECT coding.levels FROM unnest(codings) AS coding);
+    strata CONSTANT float8 := (
+        SELECT exp(least(100, coalesce(sum(ln(coalesce(levels[place], 1e10))), 0)))
+        FROM unnest(given) AS place);
+BEGIN
+    RETURN QUERY
+    WITH sized AS (
+        SELECT place, a, b, levels[a] * levels[b] * strata AS possible,
+               least(total, levels[a] * levels[b] * strata) AS cells,
+               (levels[a] - 0.5) * (levels[b] - 0.5) * (bitmap_cell_cost * total + 4e-7) AS bitmap_cost
+        FROM unnest(firsts, seconds) WITH ORDINALITY AS pairs (a, b, place)
+    ), chosen AS (
+        SELECT *, CASE
+            WHEN possible IS NULL OR strata > 1e9 OR cells > most_tile_cells THEN 'grouped'
+            WHEN given = '{}' AND request.weight IS NULL
+                 AND bitmap_cost < tile_cost * greatest(total, 500) THEN 'bitmaps'
+            ELSE 'tiles' END AS method
+        FROM sized
+    ), numbered AS (
+        -- A tile takes neighbouring pairs, which share columns. Small jobs are still cut in four,
+        -- so that workers can share them.
+        SELECT *, CASE method
+            WHEN 'grouped' THEN place
+            WHEN 'bitmaps' THEN floor(sum(possible) OVER (same ORDER BY place) / most_bitmap_cells)
+            ELSE ceil(sum(greatest(
+                1.0 / least(most_tile_pairs, tile_pairs), cells / most_tile_cells
+            )::numeric) OVER (same ORDER BY a / 5, b / 6, a, b) - 1e-6) END AS step
+        FROM (SELECT *, ceil(count(*) OVER (PARTITION BY method) / 4.0) AS tile_pairs
+              FROM chosen) AS counted
+        WINDOW same AS (PARTITION BY method)
+    )
+    SELECT method, array_agg(a ORDER BY place), array_agg(b ORDER BY place),
+           CASE method WHEN 'grouped' THEN total * grouped_cost + sum(cells) * cell_cost
+                ELSE total * coding_cost * greatest(count(DISTINCT a), count(DISTINCT b))
+                     + sum(CASE method WHEN 'tiles' THEN total * tile_cost ELSE bitmap_cost END) END,
+           sum(pair_cost + cells * cell_cost)
+    FROM numbered GROUP BY method, step
+    ORDER BY 4 DESC;
+END
+$$;

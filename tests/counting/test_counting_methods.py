@@ -1,0 +1,288 @@
+"""Every counting method gives the counts of a plain GROUP BY."""
+
+from collections import Counter
+from itertools import combinations
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from psycopg.rows import dict_row
+
+ENGINE_CELLS = """
+    SELECT (forward).x, (forward).y, (forward).n, (forward).x_levels, (forward).y_levels,
+           CASE WHEN (cells).n IS NOT NULL THEN ARRAY(
+               SELECT ARRAY[x_value, y_value, n::text, x_total::text, y_total::text]
+               FROM pgdep._listed_cells(cells)) END
+    FROM pgdep._new_request(current_setting('search_path'), %(source)s, weight => %(weight)s,
+                            where_sql => %(where)s, bins => %(bins)s::jsonb) AS request,
+         pgdep._scan_pairs(request, pgdep._columns(request, pgdep._scanned_names(request, NULL)),
+                           1000000)
+"""
+MEASURES = [
+    *("n", "status", "x_levels", "y_levels", "null_rows", "direction", "note", "coarse"),
+    *("pdep", "tau", "mu", "log10_p", "mu_low", "chi2", "dof", "theil_u", "lambda", "g3"),
+]
+
+
+def methods(conn, source, options=""):
+    plan = conn.execute(f"SELECT method FROM pgdep.scan_plan('{source}' {options}) WHERE pairs > 0")
+    return {method for (method,) in plan}
+
+
+def assert_counts(conn, source, *, weight=None, where=None, bins=None, spellings_vary=False):
+    arguments = {"source": source, "weight": weight, "where": where, "bins": bins}
+    pairs = conn.execute(ENGINE_CELLS, arguments).fetchall()
+    names = {name for pair in pairs for name in pair[:2]}
+    assert len(names) >= 3
+    assert Counter(frozenset(p[:2]) for p in pairs) == Counter(
+        map(frozenset, combinations(names, 2))
+    )
+    for x, y, rows, x_levels, y_levels, cells in pairs:
+        plain = conn.execute(
+            f"""SELECT x::text, y::text, n::text, sum(n) OVER (PARTITION BY x)::text,
+                       sum(n) OVER (PARTITION BY y)::text
+                FROM (SELECT {x} AS x, {y} AS y, sum({weight or 1}) AS n FROM {source}
+                      WHERE {where or "true"} GROUP BY 1, 2) AS cells WHERE n > 0"""
+        ).fetchall()
+        assert rows == sum(int(cell[2]) for cell in plain)
+        if cells is None:
+            assert rows in (x_levels, y_levels)
+            assert rows == len(plain)
+        else:
+            first = 2 if spellings_vary else 0
+            assert Counter(tuple(c[first:]) for c in cells) == Counter(c[first:] for c in plain)
+
+
+def assert_scan_equals_tau(conn, source, options=""):
+    """tau counts by GROUP BY alone."""
+    cursor = conn.cursor(row_factory=dict_row)
+    rows = cursor.execute(f"SELECT * FROM pgdep.scan('{source}' {options})").fetchall()
+    assert len(rows) >= 6
+    for row in rows:
+        query = f"SELECT * FROM pgdep.tau('{source}', '{row['x']}', '{row['y']}' {options})"
+        alone = cursor.execute(query).fetchone()
+        for name in MEASURES:
+            expected = alone[name]
+            if isinstance(expected, float):
+                expected = pytest.approx(expected, rel=1e-8, abs=1e-10)
+            assert row[name] == expected, (row["x"], row["y"], name)
+
+
+def create(conn, rows, name="t", **columns):
+    listed = ", ".join(f"{expression} AS {column}" for column, expression in columns.items())
+    conn.execute(
+        f"SELECT setseed(0.1); CREATE TABLE {name} AS "
+        f"SELECT {listed} FROM generate_series(1, {rows}) AS i; ANALYZE {name}"
+    )
+
+
+def draw(levels):
+    return f"floor({levels} * random())::int"
+
+
+MIXED = {
+    "flag": "random() < 0.3",
+    "small": f"nullif({draw(5)}, 0)",
+    "word": f"(ARRAY['a', '', 'NULL', NULL, 'it''s %s'])[1 + {draw(5)}]",
+    "many": f"'k' || {draw(300)}",
+    "sparse": f"{draw(70)} * 1000000007::bigint",
+}
+
+COLUMN_KINDS = {
+    "int": "{}",
+    "negative": "(-3 * {})::smallint",
+    "bigint": "{} + 5000000000",
+    "small bigint": "{}::bigint",
+    "text": "'v' || {}",
+    "padded": "({} || 'x')::char(9)",
+    "numeric": "{}::numeric(9)",
+    "boolean": "{} % 2 = 0",
+    "uuid": "md5({}::text)::uuid",
+    "array": "CASE WHEN {0} IS NOT NULL THEN ARRAY[{0}] END",
+    "jsonb": "to_jsonb({})",
+}
+
+
+@settings(max_examples=40)
+@given(
+    rows=st.sampled_from([0, 1, 2, 63, 64, 65, 700, 3000]),
+    columns=st.lists(
+        st.tuples(
+            st.sampled_from(sorted(COLUMN_KINDS)),
+            st.sampled_from([1, 2, 3, 4, 7, 8, 16, 17, 40, 150]),
+            st.sampled_from([0, 0, 0.2, 1]),
+        ),
+        min_size=3,
+        max_size=6,
+    ),
+    weighted=st.booleans(),
+)
+def test_random_tables(conn, rows, columns, weighted):
+    conn.execute("DROP TABLE IF EXISTS drawn, t")
+    drawn = {
+        f"c{place}": f"CASE WHEN random() >= {nulls} THEN {draw(levels)} END"
+        for place, (_, levels, nulls) in enumerate(columns)
+    }
+    create(conn, rows, "drawn", **drawn)
+    typed = [
+        f"{COLUMN_KINDS[kind].format(c)} AS {c}"
+        for c, (kind, _, _) in zip(drawn, columns, strict=True)
+    ]
+    typed += [f"{draw(4)} AS w"] * weighted
+    conn.execute(f"CREATE TABLE t AS SELECT {', '.join(typed)} FROM drawn")
+    assert_counts(conn, "t", weight="w" if weighted else None)
+
+
+def test_all_three_methods_in_one_parallel_scan(conn):
+    create(conn, 80_000, **MIXED, near_key="i / 2 + (i % 7 = 0)::int * 1000000 + 40000 * (i % 2)")
+    conn.execute("INSERT INTO t SELECT * FROM t LIMIT 2000")
+    conn.execute("ALTER TABLE t ALTER near_key TYPE bigint; ANALYZE t")
+    conn.execute("UPDATE t SET near_key = NULL WHERE near_key < 3000")
+    assert methods(conn, "t") == {"bitmaps", "tiles", "grouped"}
+    assert_counts(conn, "t")
+
+
+def test_columns_that_fill_several_words(conn):
+    create(conn, 500, **{f"c{place}": draw(2 + place % 9) for place in range(30)})
+    assert methods(conn, "t") == {"bitmaps"}
+    assert_counts(conn, "t")
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize(
+    "change",
+    ["a = 9", "a = NULL", "a = -2147483648", "b = 'new'", "b = NULL", "c = 9000000000000000000"],
+)
+def test_a_value_that_the_sample_misses(conn, change, weight):
+    create(conn, 40_000, i="i", a=draw(3), b=f"'v' || {draw(3)}", c=f"{draw(3)}::bigint", w="1")
+    conn.execute(f"UPDATE t SET {change} WHERE i = 39999; ALTER TABLE t DROP i")
+    conn.execute("CREATE VIEW first_rows_first AS TABLE t")
+    assert_counts(conn, "t", weight=weight)
+    assert_counts(conn, "first_rows_first", weight=weight)
+
+
+def test_stale_and_absent_statistics_and_dead_rows(conn):
+    create(conn, 10, **MIXED)
+    create(conn, 50_000, "more", **MIXED)
+    conn.execute("INSERT INTO t TABLE more; DELETE FROM t WHERE small = 2")
+    conn.execute("UPDATE t SET word = 'changed' WHERE flag AND small = 1")
+    assert_counts(conn, "t")
+    conn.execute("CREATE TABLE unanalysed AS TABLE t; DELETE FROM more WHERE many <> 'k1'")
+    assert_counts(conn, "unanalysed")
+    assert_counts(conn, "more")
+
+
+@pytest.mark.parametrize("levels", [3, 60])
+def test_equal_values_that_print_differently(conn, admin, levels):
+    admin.execute("CREATE SCHEMA elsewhere; GRANT USAGE ON SCHEMA elsewhere TO PUBLIC")
+    admin.execute("CREATE EXTENSION citext SCHEMA elsewhere")
+    conn.execute(
+        "CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', "
+        "deterministic = false)"
+    )
+    spelled = f"(CASE WHEN random() < 0.5 THEN 'a' ELSE 'A' END || {draw(levels)})"
+    create(
+        conn,
+        12_000,
+        folded=f"{spelled}::elsewhere.citext",
+        collated=f"{spelled} COLLATE caseless",
+        scaled=f"round({draw(levels)}, {draw(3)})",
+        zero=f"{draw(2)} * (1 - 2 * {draw(2)})::float8",
+        span=f"(ARRAY['1 day', '24 hours', '1 mon'])[1 + {draw(3)}]::interval",
+    )
+    assert_counts(conn, "t", bins='{"scaled": "none"}', spellings_vary=True)
+
+
+def test_row_security_and_column_grants(conn, make_role):
+    create(conn, 30_000, **MIXED)
+    reader, narrow = make_role("reader"), make_role("narrow")
+    conn.execute(
+        """ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY seen ON t USING (small <> 3);
+           GRANT SELECT ON t TO reader; GRANT SELECT (flag, small, many) ON t TO narrow"""
+    )
+    for role in (reader, narrow):
+        assert role.execute("SELECT count(*) < 20000 FROM t").fetchone() == (True,)
+        assert_counts(role, "t")
+
+
+@pytest.mark.parametrize("source", ["parted", "parent", "joined", "stored", "temporary"])
+def test_kinds_of_source(conn, source):
+    create(conn, 70_000, **MIXED)
+    ddl = {
+        "parted": """
+            CREATE TABLE parted (LIKE t) PARTITION BY LIST (small);
+            CREATE TABLE one PARTITION OF parted FOR VALUES IN (1);
+            CREATE TABLE none PARTITION OF parted FOR VALUES IN (99);
+            CREATE TABLE rest PARTITION OF parted DEFAULT PARTITION BY HASH (many);
+            CREATE TABLE even PARTITION OF rest FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+            CREATE TABLE odd PARTITION OF rest FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+            INSERT INTO parted TABLE t; ANALYZE parted""",
+        "parent": "CREATE TABLE parent AS TABLE t LIMIT 100; ALTER TABLE t INHERIT parent",
+        "joined": "CREATE VIEW joined AS SELECT t.* FROM t JOIN (VALUES (1), (1), (2)) v (small) "
+        "USING (small)",
+        "stored": "CREATE MATERIALIZED VIEW stored AS TABLE t",
+        "temporary": "CREATE TEMPORARY TABLE temporary AS TABLE t",
+    }
+    conn.execute(ddl[source])
+    assert_counts(conn, source, where="word IS DISTINCT FROM 'a'")
+
+
+def test_a_filter_that_workers_cannot_run(conn):
+    create(conn, 70_000, **MIXED)
+    conn.execute(
+        """CREATE FUNCTION wanted(n int) RETURNS boolean LANGUAGE plpgsql AS
+           $$ BEGIN RETURN 10 / (n - 1) > 0; EXCEPTION WHEN OTHERS THEN RETURN false; END $$"""
+    )
+    assert_counts(conn, "t", where="flag AND wanted(small)")
+
+
+def test_rows_that_differ_from_pass_to_pass_still_give_whole_tables(conn):
+    conn.execute(
+        f"""CREATE VIEW t AS SELECT {draw(3)} AS a, {draw(4)} AS b, {draw(9000)} AS c
+            FROM generate_series(1, 3000)"""
+    )
+    assert conn.execute("SELECT count(*), min(n), max(n) FROM pgdep.scan('t')").fetchone() == (
+        6,
+        3000,
+        3000,
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        ", nulls => 'drop'",
+        ", given => '{word}'",
+        ", given => '{word, small}', nulls => 'drop'",
+        ", weight => 'w'",
+        ", sample => 0.5, seed => 3",
+        """, bins => '{"sparse": 4, "amount": {"low": "(,1]", "never": "[50,60]"}}'""",
+    ],
+)
+def test_scan_equals_tau(conn, options):
+    columns = {**MIXED, "many": f"'k' || {draw(120)}", "w": draw(3)}
+    create(conn, 2500, **columns, amount="2 * random()", id="i", code="md5(i::text)")
+    conn.execute(
+        """ALTER TABLE t ADD PRIMARY KEY (id), ADD answer text;
+           UPDATE t SET answer = CASE WHEN flag OR id % 3 = 0 THEN 'Yes' ELSE 'no' END"""
+    )
+    assert_scan_equals_tau(conn, "t", options)
+
+
+def test_keys_that_no_index_declares(conn):
+    create(conn, 20_000, a=draw(3), b=draw(4), key="i", almost="least(i, 19999)")
+    assert_scan_equals_tau(conn, "t")
+    statuses = dict(conn.execute("SELECT x, status FROM pgdep.scan('t') WHERE y = 'a'"))
+    assert statuses == {"b": "ok", "key": "key_x", "almost": "ok"}
+
+
+def test_the_plan_covers_every_pair_and_shows_queries_that_run(conn):
+    create(conn, 30_000, **MIXED, amount="random()", key="i")
+    plan = conn.execute("SELECT * FROM pgdep.scan_plan('t')").fetchall()
+    assert sum(step[1] for step in plan) == 21
+    assert ("quantiles", 0, ["amount"]) in [step[:3] for step in plan]
+    for _, pairs, _, rows, seconds, query in plan:
+        assert rows == 30_000
+        assert seconds > 0
+        assert not pairs or conn.execute(query).fetchall()
