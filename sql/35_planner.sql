@@ -2,7 +2,7 @@
 -- Estimates decide the time taken, never the answer.
 
 -- One pass over the rows. cost is in seconds of one processor, and so is measuring_cost.
-CREATE TYPE pgdep._step AS (
+CREATE TYPE pgdep._pass AS (
     method text, firsts int[], seconds int[], cost float8, measuring_cost float8
 );
 
@@ -12,9 +12,9 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT pairs >= 3 AND NOT request.is_remote
 $$;
 
-CREATE FUNCTION pgdep._steps(
+CREATE FUNCTION pgdep._passes(
     request pgdep._request, codings pgdep._coding[], firsts int[], seconds int[], given int[]
-) RETURNS SETOF pgdep._step
+) RETURNS SETOF pgdep._pass
 LANGUAGE plpgsql STABLE SET enable_nestloop = off AS $$
 DECLARE
     -- Seconds for a row, unless named otherwise.

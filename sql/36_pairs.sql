@@ -27,11 +27,11 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- Queries are run once their text is this long, so that it never grows with the job.
     most_bytes CONSTANT int := 16000000;
-    steps CONSTANT pgdep._step[] := ARRAY(SELECT pgdep._steps(request, codings, firsts, seconds, given));
+    steps CONSTANT pgdep._pass[] := ARRAY(SELECT pgdep._passes(request, codings, firsts, seconds, given));
     share_per_second CONSTANT float8 := share / (SELECT sum(cost + measuring_cost) FROM unnest(steps));
     legends CONSTANT pgdep._legend[] := ARRAY(SELECT pgdep._legend_of(coding, kept_cells)
                                               FROM unnest(codings) AS coding);
-    step pgdep._step;
+    step pgdep._pass;
     steps_left int := cardinality(steps);
     added text[];
     queries text[] := '{}';

@@ -31,7 +31,7 @@ BEGIN
         SELECT method, firsts, seconds, cardinality(firsts) AS pairs, cost + measuring_cost AS cost,
                CASE WHEN row_number() OVER (PARTITION BY method ORDER BY cost DESC) = 1
                     THEN pgdep._step_query(request, survey.codings, survey.given, step) END AS query
-        FROM pgdep._steps(request, survey.codings, pairs.firsts, pairs.seconds, survey.given) AS step
+        FROM pgdep._passes(request, survey.codings, pairs.firsts, pairs.seconds, survey.given) AS step
         UNION ALL
         SELECT CASE WHEN is_cut THEN 'quantiles' ELSE 'survey' END, ARRAY[ordinality::int], '{}', 0,
                request.estimated_rows * CASE WHEN is_cut THEN 4e-7 ELSE 1.5e-7 END, NULL
@@ -66,7 +66,7 @@ COMMENT ON FUNCTION pgdep.scan_plan IS
 
 -- The counting query of a step, for a person to read.
 CREATE FUNCTION pgdep._step_query(
-    request pgdep._request, codings pgdep._coding[], given int[], step pgdep._step
+    request pgdep._request, codings pgdep._coding[], given int[], step pgdep._pass
 ) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
