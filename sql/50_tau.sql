@@ -46,9 +46,12 @@ CREATE FUNCTION pgdep._tau(request pgdep._request, x text[], y text) RETURNS pgd
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     columns CONSTANT pgdep._column[] := pgdep._columns(request, pgdep._pair_names(request, x, y));
+    xs CONSTANT pgdep._column[] := trim_array(columns, 1);
+    target CONSTANT pgdep._column := columns[cardinality(columns)];
 BEGIN
-    RETURN pgdep._measure_columns(request, trim_array(columns, 1), columns[cardinality(columns)],
-                                  pgdep._countable_columns(request, request.given));
+    RETURN (pgdep._with_units(request, ARRAY[pgdep._joint(xs), target], ARRAY[
+        pgdep._measure_columns(request, xs, target, pgdep._countable_columns(request, request.given))
+    ]))[1];
 END
 $$;
 

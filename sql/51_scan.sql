@@ -47,17 +47,17 @@ RETURNS SETOF pgdep.dependency
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     names CONSTANT text[] := pgdep._scanned_names(request, wanted);
+    columns pgdep._column[];
 BEGIN
     IF (part BETWEEN 1 AND parts) IS NOT TRUE THEN
         PERFORM pgdep._refuse(format('there is no part %s of %s', part, parts),
                               'Number the parts from 1 to parts.');
     END IF;
     request := pgdep._with_estimate(request, names);
-    RETURN QUERY
-    SELECT (result).* FROM (
+    columns := pgdep._columns(request, names);
+    RETURN QUERY SELECT * FROM unnest(pgdep._with_units(request, columns, ARRAY(
         SELECT unnest(ARRAY[forward, backward])
-        FROM pgdep._scan_pairs(request, pgdep._columns(request, names), 0, part, parts)
-    ) AS both_ways (result);
+        FROM pgdep._scan_pairs(request, columns, 0, part, parts))));
 END
 $$;
 

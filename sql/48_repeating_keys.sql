@@ -1,0 +1,157 @@
+-- Finds the keys that rows repeat, and the columns that each of them determines.
+
+-- A column that has one value for each value of a key.
+CREATE TYPE pgdep._trait AS (
+    key text[],
+    place int,              -- In an array of _column.
+    entities bigint,
+    is_coarser boolean,     -- Whether rows repeat the key, and entities share the column's values.
+    has_nulls boolean
+);
+
+CREATE FUNCTION pgdep._attribute_names(source regclass, places smallint[]) RETURNS text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT array_agg(attname::text ORDER BY turn)
+    FROM unnest(places) WITH ORDINALITY AS listed (place, turn)
+    JOIN pg_attribute ON attrelid = source AND attnum = place
+$$;
+
+-- Whether an index guarantees that no two rows agree on these columns, NULLs apart.
+CREATE FUNCTION pgdep._is_unique(source regclass, names text[]) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM pg_index JOIN pg_class ON pg_class.oid = indrelid
+        WHERE indrelid = source AND indisunique AND indisvalid AND indimmediate
+          AND indpred IS NULL AND indexprs IS NULL AND (relkind = 'p' OR NOT relhassubclass)
+          AND pgdep._attribute_names(source, (indkey::smallint[])[0:indnkeyatts - 1]) <@ names);
+END
+$$;
+
+-- The unit that a request names, or else the foreign keys that its rows may repeat.
+CREATE FUNCTION pgdep._unit_keys(request pgdep._request) RETURNS TABLE (key text[])
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF request.unit <> '{}' THEN
+        -- A key is never binned, but must be of a type that can be grouped.
+        request.bins := (SELECT jsonb_object_agg(name, 'none'::text) FROM unnest(request.unit) AS name);
+        PERFORM pgdep._countable_columns(request, request.unit);
+        RETURN QUERY SELECT request.unit;
+    ELSIF request.unit IS NULL
+          AND EXISTS (SELECT FROM pg_constraint WHERE conrelid = request.source AND contype = 'f')
+    THEN
+        RETURN QUERY
+        SELECT names
+        FROM (SELECT DISTINCT pgdep._attribute_names(conrelid, conkey) FROM pg_constraint
+              WHERE conrelid = request.source AND contype = 'f') AS declared (names)
+        WHERE names <@ pgdep._readable_columns(request.source)
+          AND (request.weight IS NOT NULL OR NOT pgdep._is_unique(request.source, names));
+    END IF;
+END
+$$;
+
+-- Which of some columns a key determines, among the first `peeked` rows, or all rows if NULL.
+CREATE FUNCTION pgdep._traits_among(
+    request pgdep._request, key text[], columns pgdep._column[], places int[], peeked int
+) RETURNS pgdep._trait[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    width CONSTANT int := cardinality(key);
+    expressions CONSTANT text[] :=
+        pgdep._quoted(key) || ARRAY(SELECT columns[place].level FROM unnest(places) AS place);
+    counted CONSTANT text := CASE WHEN peeked IS NULL THEN pgdep._group_query(request, expressions)
+        ELSE format('SELECT %s, 1 %s LIMIT %s', array_to_string(expressions, ', '),
+                    request.rows_from, peeked) END;
+    check_column CONSTANT text := $sql$
+        SELECT %1$s, count(*), %5$s
+        FROM (SELECT count(*) AS levels, sum(n) AS rows
+              FROM (SELECT %2$s, sum(n) AS n FROM counted WHERE %4$s GROUP BY %2$s, c%3$s) AS cells
+              GROUP BY %2$s) AS entities
+        HAVING count(*) FILTER (WHERE levels > 1) = 0 $sql$;
+    describe_column CONSTANT text := $sql$
+        max(rows) > 1 AND count(*) > (SELECT count(*)
+                                      FROM (SELECT FROM counted WHERE %2$s GROUP BY c%1$s) AS levels),
+        EXISTS (SELECT FROM counted WHERE NOT c%1$s IS NOT NULL) $sql$;
+BEGIN
+    RETURN ARRAY(
+        SELECT ROW(key, place, entities, coalesce(is_coarser, false), has_nulls)
+        FROM pgdep._read(request, format(
+            'WITH counted (%s, n) AS MATERIALIZED (%s) %s',
+            pgdep._outputs(0, cardinality(expressions)), counted,
+            (SELECT string_agg(format(
+                        check_column, place, pgdep._outputs(0, width), width + turn, kept,
+                        CASE WHEN peeked IS NULL THEN format(describe_column, width + turn, kept)
+                             ELSE 'false, false' END), ' UNION ALL ')
+             FROM unnest(places) WITH ORDINALITY AS listed (place, turn),
+                  concat('num_nulls(', pgdep._outputs(0, width), ') = 0',
+                         CASE WHEN request.drop_nulls
+                              THEN format(' AND c%s IS NOT NULL', width + turn) END) AS kept)))
+            AS checked (place int, entities bigint, is_coarser boolean, has_nulls boolean));
+END
+$$;
+
+-- The columns, among those at some places, that each of a request's keys determines.
+CREATE FUNCTION pgdep._traits(request pgdep._request, columns pgdep._column[], places int[])
+RETURNS pgdep._trait[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- One counterexample rules a column out, and the first rows nearly always hold one.
+    peeks CONSTANT int[] := '{500, 5000, 50000, NULL}';
+    peeked int;
+    key text[];
+    candidates int[];
+    traits pgdep._trait[];
+    all_traits pgdep._trait[] := '{}';
+BEGIN
+    FOR key IN SELECT * FROM pgdep._unit_keys(request) LOOP
+        candidates := ARRAY(
+            SELECT place FROM unnest(places) AS place
+            WHERE request.unit IS NOT NULL OR ARRAY[columns[place].level] <> pgdep._quoted(key));
+        request := pgdep._with_estimate(request, key);
+        traits := '{}';
+        FOREACH peeked IN ARRAY peeks LOOP
+            EXIT WHEN candidates = '{}';
+            CONTINUE WHEN peeked > greatest(peeks[1], request.estimated_rows / 4);
+            traits := pgdep._traits_among(request, key, columns, candidates, peeked);
+            candidates := ARRAY(SELECT place FROM unnest(traits));
+        END LOOP;
+        all_traits := all_traits || traits;
+    END LOOP;
+    RETURN all_traits;
+END
+$$;
+
+-- Of the keys that determine a column, the one with the fewest entities, whose test claims least.
+CREATE FUNCTION pgdep._unit_traits(request pgdep._request, traits pgdep._trait[])
+RETURNS SETOF pgdep._trait
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT DISTINCT ON (place) * FROM unnest(traits)
+    WHERE is_coarser OR request.unit IS NOT NULL
+    ORDER BY place, entities, key COLLATE "C"
+$$;
+
+-- Several columns as one, whose level is NULL for `IS NOT NULL` if any of theirs is.
+CREATE FUNCTION pgdep._joint(columns pgdep._column[]) RETURNS pgdep._column
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    joint pgdep._column := pgdep._as_one(columns);
+BEGIN
+    IF cardinality(columns) > 1 THEN
+        joint.level := format('ROW(%s)', array_to_string(pgdep._levels_of(columns), ', '));
+    END IF;
+    RETURN joint;
+END
+$$;
+
+-- The columns of the unit that these columns, by their exact names, are tested by. NULL if none.
+CREATE FUNCTION pgdep._unit_of(request pgdep._request, x_names text[]) RETURNS text[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pgdep._unit_keys(request)) THEN
+        RETURN NULL;
+    END IF;
+    RETURN coalesce(request.unit, (
+        SELECT key FROM pgdep._unit_traits(request, pgdep._traits(
+            request, ARRAY[pgdep._joint(pgdep._countable_columns(request, x_names))], '{1}'))));
+END
+$$;

@@ -1,0 +1,170 @@
+-- Replaces a result's test of rows by a test of the entities that the rows repeat.
+
+-- How one result is tested. Independence is symmetric, so either of its columns can be the one
+-- that is permuted among the entities.
+CREATE TYPE pgdep._unit_task AS (
+    result int,             -- Its place among the results.
+    key text[],
+    permuted int,           -- Places among the columns.
+    other int,
+    is_reversed boolean,    -- Whether y is permuted.
+    is_drawn boolean,       -- Neither column belongs to the entity, so one row stands for it.
+    batch int               -- The tasks of a batch share one query.
+);
+
+CREATE FUNCTION pgdep._unit_tasks(
+    request pgdep._request, columns pgdep._column[], results pgdep.dependency[]
+) RETURNS pgdep._unit_task[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off
+SET jit = off AS $$
+DECLARE
+    names CONSTANT text[] := ARRAY(SELECT name FROM unnest(columns));
+    traits CONSTANT pgdep._trait[] := pgdep._traits(request, columns, ARRAY(
+        SELECT array_position(names, name)
+        FROM (SELECT DISTINCT unnest(ARRAY[x, y]) FROM unnest(results) WHERE status = 'ok')
+            AS tested (name)));
+BEGIN
+    RETURN ARRAY(
+        WITH units AS (
+            SELECT names[place] AS name, * FROM pgdep._unit_traits(request, traits)
+        ), sides AS (
+            SELECT ordinality AS result, x, y, coalesce(of_x.key, of_y.key, request.unit) AS key,
+                   of_x.key IS NULL AND (of_y.key IS NOT NULL OR y < x COLLATE "C") AS is_reversed,
+                   coalesce(of_x.key, of_y.key) IS NULL AS is_drawn,
+                   request.drop_nulls AND coalesce(of_x.has_nulls, of_y.has_nulls) AS loses_rows
+            FROM unnest(results) WITH ORDINALITY
+            LEFT JOIN units AS of_x ON of_x.name = x LEFT JOIN units AS of_y ON of_y.name = y
+            WHERE status = 'ok' AND coalesce(of_x.key, of_y.key, request.unit) IS NOT NULL
+        ), tasks AS (
+            SELECT *, array_position(names, CASE WHEN is_reversed THEN y ELSE x END) AS permuted,
+                   array_position(names, CASE WHEN is_reversed THEN x ELSE y END) AS other
+            FROM sides
+        )
+        SELECT ROW(result, key, permuted, other, is_reversed, is_drawn, dense_rank() OVER (
+                   ORDER BY key, other, CASE WHEN is_drawn OR loses_rows THEN permuted END))
+               ::pgdep._unit_task
+        FROM tasks
+        -- Within an entity, its rows are the only thing to count.
+        WHERE NOT key <@ request.given
+          -- That a key determines its own columns is no matter of chance.
+          AND (request.unit IS NOT NULL OR ARRAY[columns[other].level] <> pgdep._quoted(key)
+               AND (key, other) NOT IN (SELECT key, place FROM unnest(traits) WHERE NOT is_coarser)));
+END
+$$;
+
+-- The query for the tests of some columns of a key's entities against one other column.
+CREATE FUNCTION pgdep._unit_query(
+    request pgdep._request, key text[], xs pgdep._column[], y pgdep._column,
+    given pgdep._column[], is_drawn boolean
+) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    columns CONSTANT pgdep._column[] := xs || given || y;
+    counted text := pgdep._group_query(pgdep._complete_rows(request, columns),
+                                       pgdep._quoted(key) || pgdep._levels_of(columns));
+BEGIN
+    IF is_drawn THEN
+        counted := pgdep._one_row_each(counted, cardinality(key),
+                                       cardinality(key) + cardinality(columns));
+    END IF;
+    RETURN format('pgdep._test_entities((%s), false)',
+                  pgdep._entities_query(counted, cardinality(key), xs, given, y));
+END
+$$;
+
+-- A probability as a sentence gives it.
+CREATE FUNCTION pgdep._p_text(log_p float8) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN log_p < ln(1e-99::float8) THEN 'below 1e-99'
+                WHEN log_p < ln(0.001::float8) THEN ltrim(to_char(exp(log_p), '9EEEE'))
+                ELSE trim_scale(round(exp(log_p)::numeric, 3))::text END
+$$;
+
+CREATE FUNCTION pgdep._unit_note(
+    result pgdep.dependency, task pgdep._unit_task, tests pgdep._entity_tests
+) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN tests.log_p IS NULL
+        THEN format('Not testable: every shuffle among the values of %s would give the same score.',
+                    result.unit)
+        ELSE concat_ws(' ',
+            format('p_value counts %s values of %s; counting rows, it would be %s.',
+                   tests.entities::bigint, result.unit,
+                   pgdep._p_text(result.log10_p * ln(10::float8))),
+            CASE WHEN task.is_drawn THEN 'Both columns vary within them, so it takes one row of each.'
+                 WHEN tests.rows < result.n - result.null_rows
+                     THEN 'Each counts only in the stratum that has most of its rows.' END,
+            CASE WHEN tests.log_p > greatest(tests.entity_log_p, ln(0.01::float8))
+                      AND tests.entity_log_p < ln(0.05::float8)
+                 THEN format('It also allows for their unequal numbers of rows, or it would be %s.',
+                             pgdep._p_text(tests.entity_log_p)) END) END
+$$;
+
+CREATE FUNCTION pgdep._retested(
+    result pgdep.dependency, task pgdep._unit_task, tests pgdep._entity_tests
+) RETURNS pgdep.dependency
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    log_p CONSTANT float8 := CASE WHEN task.is_reversed THEN tests.reverse_log_p ELSE tests.log_p END;
+BEGIN
+    result.unit := array_to_string(task.key, ', ');
+    result.note := concat_ws(' ', pgdep._unit_note(result, task, tests), result.note);
+    result.status := CASE WHEN log_p IS NULL THEN 'untestable' ELSE 'ok' END;
+    result.p_value := pgdep._probability(coalesce(log_p, 0));
+    result.log10_p := coalesce(log_p, 0) / ln(10::float8);
+    result.q_value := pgdep._probability(log_p);
+    result.coarse := log_p IS NOT NULL AND tests.coarse;
+    -- The interval takes rows to be independent.
+    result.mu_low := NULL;
+    result.mu_high := NULL;
+    IF least(tests.log_p, tests.reverse_log_p, 0) > ln(0.05::float8) THEN
+        result.direction := 'none';
+    END IF;
+    RETURN result;
+END
+$$;
+
+-- The same results, in the same order, tested by entity wherever a unit applies. Their x and y
+-- are found in columns by name.
+CREATE FUNCTION pgdep._with_units(
+    request pgdep._request, columns pgdep._column[], results pgdep.dependency[]
+) RETURNS pgdep.dependency[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    shape CONSTANT text := 'batch int, permuted int, tests pgdep._entity_tests';
+    tasks pgdep._unit_task[];
+    given pgdep._column[];
+    queries text[];
+    retest record;
+BEGIN
+    IF NOT EXISTS (SELECT FROM pgdep._unit_keys(request)) THEN
+        RETURN results;
+    END IF;
+    tasks := pgdep._unit_tasks(request, columns, results);
+    IF cardinality(tasks) = 0 THEN
+        RETURN results;
+    END IF;
+
+    given := pgdep._countable_columns(request, request.given);
+    queries := ARRAY(
+        SELECT format('SELECT %s, (%L::int[])[tests.place], tests FROM %s AS tests', batch, places,
+                      pgdep._unit_query(request, key,
+                                        ARRAY(SELECT columns[place] FROM unnest(places) AS place),
+                                        columns[other], given, is_drawn))
+        FROM (SELECT batch, key, other, is_drawn, array_agg(DISTINCT permuted) AS places
+              FROM unnest(tasks) GROUP BY batch, key, other, is_drawn) AS batches);
+    request := pgdep._with_estimate(request, tasks[1].key);
+    FOR retest IN
+        SELECT task, tests
+        FROM unnest(tasks) AS task
+        FULL JOIN pgdep._read(request, pgdep._together(
+            request, cardinality(queries), shape,
+            cardinality(queries) * (0.005 + 1e-6 * request.estimated_rows)), queries)
+            AS tested (batch int, permuted int, tests pgdep._entity_tests) USING (batch, permuted)
+    LOOP
+        results[(retest.task).result] :=
+            pgdep._retested(results[(retest.task).result], retest.task, retest.tests);
+    END LOOP;
+    RETURN results;
+END
+$$;
