@@ -1,11 +1,20 @@
--- Opens new functions, types and public views to every role, whatever the default privileges.
--- Older ones keep what an administrator gave them. Tables and SECURITY DEFINER functions
--- are granted where they are made.
+-- Gives every role what it needs of new objects and no more, whatever the default privileges.
+-- Older ones keep what an administrator gave them.
 
 DO $$
 DECLARE
+    older CONSTANT oid[] := current_setting('pgdep.objects_before');
     privilege text;
 BEGIN
+    FOR privilege IN
+        SELECT DISTINCT format('ALL ON %s FROM %s', oid::regclass,
+                               coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
+        FROM pg_class, aclexplode(relacl)
+        WHERE relnamespace = 'pgdep'::regnamespace AND grantee <> relowner AND oid <> ALL (older)
+    LOOP
+        EXECUTE 'REVOKE ' || privilege;
+    END LOOP;
+
     FOR privilege IN
         SELECT wanted.privilege
         FROM (
@@ -19,8 +28,15 @@ BEGIN
             SELECT oid, format('SELECT ON %s', oid::regclass)
             FROM pg_class WHERE relnamespace = 'pgdep'::regnamespace
               AND relkind = 'v' AND NOT starts_with(relname, '_')
+            UNION ALL
+            SELECT relation::regclass, format('%s ON %s', allowed, relation)
+            FROM (VALUES ('pgdep._new_runs', 'SELECT, INSERT'),
+                         ('pgdep._run_ids', 'USAGE'),
+                         ('pgdep._stored_runs', 'SELECT, DELETE'),
+                         ('pgdep._stored_shares', 'SELECT, INSERT, DELETE')
+                 ) AS storing (relation, allowed)
         ) AS wanted (object, privilege)
-        WHERE object <> ALL (current_setting('pgdep.objects_before')::oid[])
+        WHERE object <> ALL (older)
     LOOP
         EXECUTE format('GRANT %s TO PUBLIC', privilege);
     END LOOP;
