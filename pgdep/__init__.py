@@ -12,6 +12,7 @@ from pgdep.client.discovery import (
 )
 from pgdep.client.measuring import BinaryRule, Cell, Dependency, PlanStep
 from pgdep.client.randomization import Draw
+from pgdep.client.stored import Drift, Run, Share, StoredCell, StoredColumn, StoredDependency
 from pgdep.errors import (
     BadInput,
     Cancelled,
@@ -51,6 +52,7 @@ __all__ = [
     "Database",
     "Dependency",
     "Draw",
+    "Drift",
     "Driver",
     "Edge",
     "Error",
@@ -61,7 +63,12 @@ __all__ = [
     "PlanStep",
     "Result",
     "Row",
+    "Run",
+    "Share",
     "StatisticsSuggestion",
+    "StoredCell",
+    "StoredColumn",
+    "StoredDependency",
     "VersionMismatch",
     "Violation",
     "__version__",

@@ -9,13 +9,14 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         OR lower(token) = ANY ('{and,or,not,in,is,"null",true,false,between,like,ilike,distinct,'
                                'from,::,date,interval,timestamp,timestamptz,text,int,numeric,'
                                'current_date,current_timestamp,now,coalesce,lower,upper,abs}')
-        -- Other types may need operators from the author's search_path.
+        -- A column, unless its type may need the author's search_path or the name is a type's too.
         OR bracket = '' AND EXISTS (
             SELECT FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
             WHERE attrelid = source AND attnum > 0
               AND (quote_ident(attname) = lower(token) AND token !~ '^"'
                    OR token = '"' || attname || '"')
-              AND (typnamespace = 'pg_catalog'::regnamespace OR typtype = 'e')))
+              AND (typnamespace = 'pg_catalog'::regnamespace OR typtype = 'e')
+              AND to_regtype(format('pg_temp.%I', attname)) IS NULL))
     FROM regexp_matches(
             where_sql COLLATE "C",
             $re$('[^']*'|"[^"]*"|[A-Za-z_]\w*|[.]?[0-9]+|::|\S)\s*([(]?)$re$, 'g') AS found,

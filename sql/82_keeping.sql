@@ -7,19 +7,13 @@ DROP POLICY IF EXISTS own_shares ON pgdep._stored_shares;
 CREATE POLICY own_shares ON pgdep._stored_shares USING (pgdep._acts_as(author))
 WITH CHECK (author = pgdep._recorded_role(current_user));
 
--- The source that a name stands for: a table, or else one that only stored runs and shares recall.
--- It is not pinned, since a table is found by the caller's search_path.
-CREATE FUNCTION pgdep._stored_source(source text, OUT schema text, OUT name text)
+-- The table that a name finds on the caller's search_path, or NULL.
+CREATE FUNCTION pgdep._table(name text) RETURNS regclass
 LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    relation regclass;
 BEGIN
-    BEGIN
-        relation := pg_catalog.to_regclass(source);
-    EXCEPTION WHEN syntax_error_or_access_rule_violation OR feature_not_supported THEN
-        NULL;  -- A label need not be a legal name, and a schema may be out of reach by now.
-    END;
-    SELECT * INTO schema, name FROM pgdep._found_source(source, relation);
+    RETURN pg_catalog.to_regclass(name);
+EXCEPTION WHEN syntax_error_or_access_rule_violation OR feature_not_supported THEN
+    RETURN NULL;  -- A label need not be a legal name, and a schema may be out of reach by now.
 END
 $$;
 
@@ -36,12 +30,13 @@ BEGIN
 
     SELECT source_schema, source_name, count(*) OVER () INTO schema, name, matches
     FROM (SELECT source_schema, source_name FROM pgdep._stored_runs
-          UNION SELECT source_schema, source_name FROM pgdep._stored_shares) AS recalled
+          UNION SELECT source_schema, source_name FROM pgdep.runs
+          UNION SELECT source_schema, source_name FROM pgdep.shares) AS recalled
     WHERE source IN (source_name, quote_ident(source_name), source_schema || '.' || source_name,
                      format('%I.%I', source_schema, source_name));
     IF NOT FOUND THEN
         PERFORM pgdep._refuse(
-            format('no table and no run of yours has the name "%s"', left(source, 100)),
+            format('no table and no stored run has the name "%s"', left(source, 100)),
             'pgdep.runs lists the stored sources. Write one as source_schema.source_name.', '42P01');
     ELSIF matches > 1 THEN
         PERFORM pgdep._refuse(format('several stored sources have the name "%s"', source),
@@ -49,6 +44,10 @@ BEGIN
     END IF;
 END
 $$;
+
+-- The source that a name stands for: a table, or else one that only runs and shares recall.
+CREATE FUNCTION pgdep._stored_source(source text, OUT schema text, OUT name text)
+LANGUAGE sql STABLE AS 'SELECT * FROM pgdep._found_source(source, pgdep._table(source))';
 
 CREATE FUNCTION pgdep._forget(schema text, name text, keep int) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

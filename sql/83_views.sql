@@ -39,30 +39,35 @@ FROM pgdep._latest_runs AS latest, LATERAL (
       AND (only_columns IS NULL OR column_name = ANY (only_columns))
     ORDER BY stored.run_id) AS profile;
 
-CREATE OR REPLACE FUNCTION pgdep._cell_rows(stored pgdep._stored_cells, flipped boolean)
-RETURNS SETOF pgdep.cell
-LANGUAGE plpgsql IMMUTABLE ROWS 50 AS $$
+CREATE OR REPLACE FUNCTION pgdep._cell_rows(
+    x_numbers int[], y_numbers int[], counts bigint[], x_labels text[], y_labels text[]
+) RETURNS SETOF pgdep.cell
+LANGUAGE plpgsql IMMUTABLE ROWS 20 AS $$
 DECLARE
     cells pgdep._cells;
 BEGIN
-    cells.x := CASE WHEN flipped THEN stored.y_numbers ELSE stored.x_numbers END;
-    cells.y := CASE WHEN flipped THEN stored.x_numbers ELSE stored.y_numbers END;
-    cells.x_labels := CASE WHEN flipped THEN stored.y_labels ELSE stored.x_labels END;
-    cells.y_labels := CASE WHEN flipped THEN stored.x_labels ELSE stored.y_labels END;
-    cells.n := stored.counts;
+    cells.x := x_numbers;
+    cells.y := y_numbers;
+    cells.n := counts;
+    cells.x_labels := x_labels;
+    cells.y_labels := y_labels;
     RETURN QUERY SELECT * FROM pgdep._listed_cells(cells);
 END
 $$;
 
 CREATE OR REPLACE VIEW pgdep.count_tables WITH (security_barrier) AS
 SELECT source_schema, source_name, run_id, (run).computed_at, pair.x, pair.y,
-       x_value, y_value, n, x_total, y_total, share, expected, lift
+       x_value, y_value, n, x_total, y_total, share, expected, lift,
+       array_position(x_labels, x_value) AS x_order, array_position(y_labels, y_value) AS y_order
 FROM pgdep._latest_runs AS latest, LATERAL (
-    SELECT CASE WHEN flipped THEN y ELSE x END AS x, CASE WHEN flipped THEN x ELSE y END AS y,
-           stored, flipped
-    FROM pgdep._stored_cells AS stored, (VALUES (false), (true)) AS direction (flipped)
-    WHERE stored.run_id = latest.run_id AND (only_columns IS NULL OR only_columns @> ARRAY[x, y])
-    ORDER BY stored.run_id) AS pair, pgdep._cell_rows(stored, flipped);
+    SELECT direction.*, counts FROM pgdep._stored_cells AS stored, LATERAL (VALUES
+        (x, y, x_numbers, y_numbers, x_labels, y_labels),
+        (y, x, y_numbers, x_numbers, y_labels, x_labels)
+    ) AS direction (x, y, x_numbers, y_numbers, x_labels, y_labels)
+    WHERE stored.run_id = latest.run_id
+      AND (only_columns IS NULL OR only_columns @> ARRAY[stored.x, stored.y])
+    ORDER BY stored.run_id) AS pair,
+    pgdep._cell_rows(x_numbers, y_numbers, counts, x_labels, y_labels);
 
 -- Equal for runs whose scores can be compared. Another seed only draws another sample, and a
 -- pair's scores do not depend on which other columns were scanned.
@@ -74,30 +79,30 @@ RETURN jsonb_build_array(
     CASE WHEN run.source_id IS NULL THEN pgdep._role_name(run.author) END);
 
 CREATE OR REPLACE VIEW pgdep.drift WITH (security_barrier) AS
-SELECT source_schema, source_name, latest.run_id, (latest.run).computed_at, change.*
+SELECT source_schema, source_name, change.*
 FROM pgdep._latest_runs AS latest, LATERAL (
-    SELECT run_id FROM pgdep._visible_runs AS earlier
-    WHERE earlier.source_schema = latest.source_schema AND earlier.source_name = latest.source_name
-      AND earlier.run_id < latest.run_id
-      AND pgdep._treatment(earlier.run) = pgdep._treatment(latest.run)
-      -- A look at a few columns in between must not hide the others' changes.
-      AND ((earlier.run).columns @> (latest.run).columns OR NOT EXISTS (
-          SELECT FROM pgdep._stored_runs AS wider
-          WHERE wider.source_schema = latest.source_schema AND wider.source_name = latest.source_name
-            AND wider.run_id < earlier.run_id AND wider.columns @> (latest.run).columns
-            AND pgdep._treatment(wider) = pgdep._treatment(latest.run)))
-    ORDER BY run_id DESC LIMIT 1) AS previous, LATERAL (
-    SELECT earlier.run_id AS previous_run_id, earlier.computed_at AS previous_computed_at, x, y,
-           later.mu, earlier.mu AS previous_mu, later.mu - earlier.mu AS mu_change,
-           later.tau, earlier.tau AS previous_tau, later.tau - earlier.tau AS tau_change,
-           later.p_value, earlier.p_value AS previous_p_value, later.n, earlier.n AS previous_n,
-           later.direction, earlier.direction AS previous_direction,
-           later.status, earlier.status AS previous_status,
-           (later.x_bins, later.y_bins) IS DISTINCT FROM (earlier.x_bins, earlier.y_bins)
-               AS bins_changed
-    FROM pgdep.dependency_history AS later JOIN pgdep.dependency_history AS earlier USING (x, y)
-    WHERE later.run_id = latest.run_id AND earlier.run_id = previous.run_id
-    ORDER BY earlier.run_id) AS change;
+    -- A run with all of the columns is preferred, so that a look at a few in between hides nothing.
+    SELECT run_id FROM (VALUES (true), (false)) AS choice (has_all), LATERAL (
+        SELECT run_id FROM pgdep._visible_runs AS earlier
+        WHERE earlier.source_schema = latest.source_schema
+          AND earlier.source_name = latest.source_name AND earlier.run_id < latest.run_id
+          AND pgdep._treatment(earlier.run) = pgdep._treatment(latest.run)
+          AND ((earlier.run).columns @> (latest.run).columns OR NOT has_all)
+        ORDER BY run_id DESC LIMIT 1) AS candidate
+    ORDER BY has_all DESC LIMIT 1) AS previous, LATERAL (
+    SELECT run_id, computed_at, x, y,
+           mu, lag(mu) OVER pair AS previous_mu, mu - lag(mu) OVER pair AS mu_change,
+           tau, lag(tau) OVER pair AS previous_tau, tau - lag(tau) OVER pair AS tau_change,
+           x_bins IS DISTINCT FROM lag(x_bins) OVER pair
+               OR y_bins IS DISTINCT FROM lag(y_bins) OVER pair AS bins_changed,
+           p_value, lag(p_value) OVER pair AS previous_p_value, n, lag(n) OVER pair AS previous_n,
+           direction, lag(direction) OVER pair AS previous_direction,
+           status, lag(status) OVER pair AS previous_status,
+           lag(run_id) OVER pair AS previous_run_id,
+           lag(computed_at) OVER pair AS previous_computed_at
+    FROM pgdep.dependency_history WHERE run_id IN (latest.run_id, previous.run_id)
+    WINDOW pair AS (PARTITION BY x, y ORDER BY run_id)) AS change
+WHERE previous_run_id IS NOT NULL;
 
 CREATE OR REPLACE VIEW pgdep.shares WITH (security_barrier) AS
 SELECT DISTINCT source_schema, source_name, pgdep._role_name(author) AS author,

@@ -40,6 +40,8 @@ BEGIN
             ('columns.bins', 'Its bins, as JSON that the bins option takes.'),
             ('columns.status', 'ok, empty, constant, key or unsupported.'),
             ('count_tables.n', 'The rows with both values.'),
+            ('count_tables.x_order', 'Sorts x_value as the column sorts, and bins by their edges.'),
+            ('count_tables.y_order', 'Sorts y_value as the column sorts, and bins by their edges.'),
             ('drift.previous_run_id', 'The last earlier run with the same options.'),
             ('drift.previous_computed_at', 'When that run started.'),
             ('drift.previous_mu', 'mu in the previous run.'),

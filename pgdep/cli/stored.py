@@ -1,1 +1,121 @@
 """Commands: stored results, for BI tools."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from pgdep import Database
+from pgdep.cli import options
+from pgdep.cli.output import Output, progress_bar, remark
+from pgdep.display import printable
+
+_source = options.together(click.argument("source"), options.database)
+_any_source = options.together(
+    click.argument("source", required=False), options.database, options.output
+)
+_pair = options.together(
+    click.option("--x", metavar="COLUMN", help="Only the pairs in which this column predicts."),
+    click.option("--y", metavar="COLUMN", help="Only the pairs that predict this column."),
+)
+
+
+@click.command()
+@_source
+@options.scan_options
+@click.option(
+    "--max-cells",
+    type=int,
+    metavar="N",
+    help="Store the count tables of pairs with at most N cells. Default: 1000.",
+)
+@options.output
+def refresh(db: Database, source: str, out: Output, **arguments: Any) -> None:
+    """Scan a table or view, and store the results for BI tools."""
+    with progress_bar("Scanning") as progress:
+        run_id = db.refresh(source, progress=progress, **arguments)
+    out.show(next(run for run in db.runs(source) if run.run_id == run_id))
+
+
+@click.command()
+@_source
+@click.option(
+    "--keep", type=click.IntRange(0), default=0, metavar="N", help="Keep the newest N runs."
+)
+def forget(db: Database, source: str, keep: int) -> None:
+    """Delete your stored runs of a source, or only the old ones."""
+    deleted = db.forget(source, keep)
+    click.echo(f"Deleted {deleted:,} {'run' if deleted == 1 else 'runs'}.")
+
+
+@click.command()
+@_source
+@click.argument("role")
+def share(db: Database, source: str, role: str) -> None:
+    """Let a role see your runs of a source, values included."""
+    db.connection.add_notice_handler(lambda notice: remark(f"Note: {notice.message_primary}."))
+    db.share(source, role)
+    click.echo(printable(f"{role} can see your past and future runs of {source}."))
+
+
+@click.command()
+@_source
+@click.argument("role")
+def unshare(db: Database, source: str, role: str) -> None:
+    """Take back what share gave."""
+    state = "are no longer" if db.unshare(source, role) else "were not"
+    click.echo(printable(f"Your runs of {source} {state} shared with {role}."))
+
+
+@click.command()
+@_any_source
+def runs(db: Database, source: str | None, out: Output) -> None:
+    """List the stored runs, newest first."""
+    out.show(db.runs(source))
+
+
+@click.command()
+@_any_source
+@_pair
+def dependencies(db: Database, out: Output, **arguments: Any) -> None:
+    """Show the pairs of the latest stored run, strongest first."""
+    out.show(db.dependencies(**arguments))
+
+
+@click.command()
+@_any_source
+@_pair
+def dependency_history(db: Database, out: Output, **arguments: Any) -> None:
+    """Show the pairs of every stored run."""
+    out.show(db.dependency_history(**arguments))
+
+
+@click.command()
+@_any_source
+@_pair
+def drift(db: Database, out: Output, **arguments: Any) -> None:
+    """Show what changed since the previous run with the same options."""
+    out.show(db.drift(**arguments))
+
+
+@click.command()
+@_any_source
+@_pair
+def count_tables(db: Database, out: Output, **arguments: Any) -> None:
+    """Show the count tables of the latest stored run."""
+    out.show(db.count_tables(**arguments))
+
+
+@click.command()
+@_any_source
+def columns(db: Database, source: str | None, out: Output) -> None:
+    """Show the levels, NULLs and bins of the latest stored run's columns."""
+    out.show(db.columns(source))
+
+
+@click.command()
+@_any_source
+def shares(db: Database, source: str | None, out: Output) -> None:
+    """List the shares that you have given or received."""
+    out.show(db.shares(source))

@@ -84,23 +84,27 @@ class Parameters:
         self.values.append(value)
         return f"${len(self.values)}::{sql_type}"
 
+    def argument(self, name: str, value: object) -> str:
+        """The expression for a named argument, typed as the SQL functions take it."""
+        return self.add(*_typed(name, value))
+
     def call(self, function: str, arguments: Mapping[str, object]) -> str:
         """`pgdep.function(name => value, ...)`. None leaves an argument at its default."""
         named = (
-            f"{quote(name)} => {self.add(*_typed(name, value))}"
+            f"{quote(name)} => {self.argument(name, value)}"
             for name, value in arguments.items()
             if (value.value if isinstance(value, Cast) else value) is not None
         )
         return f"pgdep.{quote(function)}({', '.join(named)})"
 
     def _relation(self, name: str) -> str:
-        *first, last = (self.add(spelling, "text") for spelling in _spellings(name))
+        *first, last = (self.add(spelling, "text") for spelling in spellings(name))
         # The last spelling is cast, so that the server reports a table that is missing.
         tries = [*(f"pg_catalog.to_regclass({text})" for text in first), f"{last}::regclass"]
         return f"coalesce({', '.join(tries)})"
 
 
-def _spellings(name: str) -> list[str]:
+def spellings(name: str) -> list[str]:
     """Readings of a table's name, best first: exactly as typed, then as SQL would fold it."""
     schema, _, table = name.partition(".")
     exact = [f"{quote(schema)}.{quote(table)}"] if schema and table else []

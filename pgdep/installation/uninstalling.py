@@ -20,7 +20,8 @@ _OWNER = """
 _DATA_TABLES = """
     SELECT oid::regclass::text AS name FROM pg_class
     WHERE relnamespace = 'pgdep'::regnamespace AND relkind = 'r'
-      AND 'table ' || relname = ANY ($1::text[]) AND relname <> '_migrations'
+      AND 'table ' || relname = ANY ($1::text[])
+      AND relname NOT IN ('_migrations', '_stored_shares')
     ORDER BY oid
 """
 # What DROP SCHEMA ... CASCADE would take besides pgdep: objects that depend on one of pgdep's or

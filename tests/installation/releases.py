@@ -26,6 +26,7 @@ _LATER_ADDITIONS = {
     "migrations/9002_note_authors.sql": """
         ALTER TABLE pgdep._notes ADD COLUMN author text;
         ALTER TYPE pgdep.note_size ADD ATTRIBUTE bytes int;
+        ALTER TABLE pgdep._stored_runs ADD COLUMN remark text;
     """,
     "sql/98_notes.sql": """
         CREATE FUNCTION pgdep._size(body text, bytes boolean) RETURNS int LANGUAGE sql
@@ -43,10 +44,15 @@ ORDERS = """
 #: Adds to everything that pgdep stores. It runs again after an upgrade or a restore.
 STORE = """
     INSERT INTO pgdep._notes (body) VALUES ('naïve');
+    SELECT pgdep.refresh('orders'), pgdep.refresh('orders'), pgdep.share('orders', 'public'),
+           pgdep.store_run('lake', ARRAY(SELECT pgdep.tau('orders', 'region', 'churn')));
 """
 _USERS_VIEWS = """
     CREATE VIEW my_notes AS SELECT * FROM pgdep.notes;
     CREATE VIEW my_sizes AS SELECT * FROM pgdep.note_sizes();
+    CREATE VIEW my_scan AS SELECT * FROM pgdep.scan('orders');
+    CREATE VIEW my_drift AS SELECT * FROM pgdep.drift JOIN pgdep.runs
+        USING (source_schema, source_name, run_id, computed_at, n);
 """
 
 _CATALOG = """

@@ -103,6 +103,24 @@ def test_other_roles_can_use_it_whatever_the_default_privileges(new_dsn):
     assert execute(dsn, "SELECT pgdep.version()", user="analyst") == [(pgdep.__version__,)]
 
 
+def test_default_privileges_do_not_open_the_stored_tables(new_dsn):
+    dsn = new_dsn()
+    execute(dsn, "ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO analyst, PUBLIC")
+    pgdep.install(dsn)
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        execute(dsn, "TRUNCATE pgdep._stored_pairs", user="analyst")
+    assert execute(dsn, "TABLE pgdep.runs", user="analyst") == []
+
+
+def test_a_limit_on_who_may_store_outlasts_an_install(new_dsn):
+    dsn = new_dsn()
+    pgdep.install(dsn)
+    execute(dsn, "REVOKE INSERT ON pgdep._new_runs FROM PUBLIC")
+    pgdep.install(dsn)
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        execute(dsn, "SELECT pgdep.store_run('mine', '{}')", user="analyst")
+
+
 def test_the_callers_settings_do_not_change_what_is_installed(new_dsn):
     plain, unusual = new_dsn(), new_dsn()
     pgdep.install(plain)

@@ -77,11 +77,15 @@ def pooled_dsn(server, empty_dsn):
 
 
 def test_a_hot_standby_measures_and_refuses_an_install(server, dsn):
-    execute(dsn, ORDERS)
+    execute(dsn, ORDERS + "SELECT pgdep.refresh('orders')")
     with Standby(server) as standby:
         replica = make_conninfo(dsn, host=standby.host)
         assert execute(replica, "SELECT pg_is_in_recovery()") == [(True,)]
         check_measuring(replica)
+        with pgdep.connect(replica) as db:
+            assert len(db.dependencies("orders")) == 6
+            with pytest.raises(pgdep.Error, match="read-only"):
+                db.refresh("orders")
         with pytest.raises(pgdep.Error, match="primary"):
             pgdep.install(f"{replica} user=installer")
 
@@ -91,5 +95,8 @@ def test_installing_and_measuring_through_pgbouncer_leave_no_session_state(poole
     pgdep.install(pooled_dsn)
     execute(pooled_dsn, ORDERS)
     check_measuring(pooled_dsn)
+    with pgdep.connect(pooled_dsn) as db:
+        assert db.refresh("orders") == db.runs("orders").one().run_id
+        assert db.forget("orders") == 1
     assert [execute(pooled_dsn, SESSION_STATE) for _ in range(4)] == [[]] * 4
     assert pgdep.uninstall(pooled_dsn) == pgdep.__version__

@@ -25,6 +25,14 @@ def test_stored_results_go_only_when_told(empty_dsn, release):
     assert execute(empty_dsn, "SELECT count(*) FROM orders") == [(200,)]
 
 
+def test_another_roles_private_run_stops_an_uninstall(dsn):
+    execute(dsn, ORDERS + "SELECT pgdep.refresh('orders')")
+    with pytest.raises(pgdep.Error, match="--drop-results"):
+        pgdep.uninstall(f"{dsn} user=installer")
+    execute(dsn, "SELECT pgdep.share('orders', 'public'), pgdep.forget('orders')")
+    assert pgdep.uninstall(f"{dsn} user=installer") == pgdep.__version__
+
+
 def test_users_objects_are_named_and_go_only_when_told(empty_dsn, release):
     objects = {
         "view public.on_function": "CREATE VIEW on_function AS SELECT pgdep.version()",

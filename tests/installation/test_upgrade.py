@@ -1,5 +1,6 @@
 import pytest
 from releases import (
+    ORDERS,
     STORE,
     WAYS,
     Refused,
@@ -12,6 +13,7 @@ from releases import (
 )
 
 import pgdep
+from pgdep.bundle import Bundle
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -92,3 +94,40 @@ def test_a_restored_dump_has_every_row_and_can_be_upgraded(
     install_by(way, f"{restored} user={restorer}", later)
     install_by(way, original, later)
     assert catalog(restored) == catalog(original)
+
+
+@pytest.mark.parametrize("way", ["client", "extension"])
+def test_a_restored_dump_shows_each_role_what_it_saw(way, install_by, new_dsn, run_program):
+    original, restored = new_dsn(), new_dsn()
+    install_by(way, original, Bundle())
+    execute(
+        original,
+        f"""{ORDERS}
+        CREATE TABLE granted (gone int, LIKE orders); ALTER TABLE granted DROP gone;
+        CREATE TABLE replaced AS TABLE orders; CREATE TABLE dropped AS TABLE orders;
+        CREATE VIEW shared AS TABLE orders; GRANT SELECT (region, churn) ON granted TO analyst;
+        SELECT pgdep.refresh(name::regclass)
+        FROM unnest('{{orders, granted, replaced, dropped, shared}}'::text[]) AS name;
+        SELECT pgdep.share('shared', 'analyst');
+        DROP TABLE replaced, dropped;
+        CREATE TABLE replaced (LIKE orders); GRANT SELECT ON replaced TO analyst""",
+    )
+    run_program("psql", "-X", "-vON_ERROR_STOP=1", restored, input=run_program("pg_dump", original))
+
+    seen = "SELECT source_name, count(*) FROM pgdep.dependencies GROUP BY 1 ORDER BY 1"
+    for dsn in (original, restored):
+        assert execute(dsn, seen, user="analyst") == [("granted", 2), ("shared", 6)]
+        assert execute(dsn, "SELECT count(*) FROM pgdep.runs") == [(5,)]
+        execute(dsn, "SELECT pgdep.unshare('shared', 'analyst')")
+        assert execute(dsn, seen, user="analyst") == [("granted", 2)]
+
+
+def test_the_results_restore_without_their_tables(new_dsn, run_program, tmp_path):
+    original, restored = new_dsn(), new_dsn()
+    pgdep.install(original, bundle=first_release(tmp_path))
+    put_to_use(original)
+    dump = run_program("pg_dump", "--schema=pgdep", original)
+    run_program("psql", "-X", "-vON_ERROR_STOP=1", restored, input=dump)
+    after = contents(restored)
+    assert after == contents(original, after)
+    assert execute(restored, "SELECT count(*) FROM pgdep.dependency_history") == [(13,)]
