@@ -4,8 +4,7 @@
 CREATE FUNCTION pgdep._is_plain_filter(source regclass, where_sql text) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT strpos(where_sql, E'\\') = 0 AND where_sql !~ '--|/\*' AND bool_and(
-        token ~ $re$^('.*'|[0-9]+|[-+*/%<>=!~(),])$$re$
-        OR token ~ '^[.][0-9]'
+        token ~ '^(''.*''|[.]?[0-9]+|[-+*/%<>=!~(),])$'
         OR lower(token) = ANY ('{and,or,not,in,is,"null",true,false,between,like,ilike,distinct,'
                                'from,::,date,interval,timestamp,timestamptz,text,int,numeric,'
                                'current_date,current_timestamp,now,coalesce,lower,upper,abs}')

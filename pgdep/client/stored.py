@@ -250,7 +250,9 @@ class Stored(Client):
     def _call(self, function: str, source: str, *others: Cast) -> list[Any]:
         """The row that a function returns for the table that `source` spells, or else its text."""
         parameters = Parameters()
-        tables = [f"pgdep._table({parameters.add(name, 'text')})::text" for name in spellings(source)]
+        tables = [
+            f"pgdep._table({parameters.add(name, 'text')})::text" for name in spellings(source)
+        ]
         name = f"coalesce({', '.join(tables)}, {parameters.add(source, 'text')})"
         arguments = ", ".join([name, *(parameters.add(*other) for other in others)])
         self._check_version()

@@ -45,7 +45,7 @@ def check_measuring(dsn):
     """Four equal regions each fix an evenly split churn, which halves the choice of region."""
     expected = {("region", "churn"): 1, ("churn", "region"): 1 / 3, ("channel", "churn"): 0}
     with pgdep.connect(dsn) as db:
-        assert db.tau("orders", "region", "churn")[0].tau == pytest.approx(1)
+        assert db.tau("orders", "region", "churn").tau == pytest.approx(1)
         assert (
             sorted(cell.n for cell in db.counts("orders", "region", "churn") if cell.n) == [50] * 4
         )

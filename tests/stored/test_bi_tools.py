@@ -35,7 +35,9 @@ def bi(conn, admin, dsn):
 def test_the_pages_queries_answer_their_questions(bi):
     assert bi.execute(DRIVERS).fetchall() == [("channel", 1)]
     assert bi.execute(HEAT_MAP).fetchall() == [
-        (region, *cell) for region in "0123" for cell in [("false", 36, 0.6, 1), ("true", 24, 0.4, 1)]
+        (region, *cell)
+        for region in "0123"
+        for cell in [("false", 36, 0.6, 1), ("true", 24, 0.4, 1)]
     ]
     changed = [{x, y} - {"churn"} for x, y, *_ in bi.execute(ALERT)]
     assert changed.count({"region"}) == changed.count({"channel"}) == len(changed) / 2 == 2

@@ -122,7 +122,10 @@ def test_a_run_reads_one_snapshot_and_the_later_start_is_the_latest(conn, db, ad
         admin.execute("INSERT INTO orders TABLE orders")
         quick = db.refresh("orders")
         holder.rollback()
-    assert {(r.run_id, r.n) for r in db.dependency_history()} == {(slow.result(), 240), (quick, 480)}
+    assert {(r.run_id, r.n) for r in db.dependency_history()} == {
+        (slow.result(), 240),
+        (quick, 480),
+    }
     assert {row.run_id for row in db.dependencies()} == {quick}
 
 

@@ -250,7 +250,8 @@ def test_rows_handed_in_never_become_a_tables_results(conn, bob):
         INSERT INTO pgdep._new_runs (source, run, pairs)
         SELECT %s::regclass, jsonb_populate_record(NULL::pgdep._stored_runs, jsonb_build_object(
                    'source_schema', 'public', 'source_name', 'orders', 'max_cells', 0,
-                   'source_id', 'orders'::regclass::oid, 'author', pgdep._recorded_role('analyst'))),
+                   'source_id', 'orders'::regclass::oid,
+                   'author', pgdep._recorded_role('analyst'))),
                ARRAY[json_populate_record(NULL::pgdep.dependency, '{"x":"a","y":"b","mu":7}')]
     """
     bob.execute(handed_in, ["orders"])
@@ -277,7 +278,9 @@ def test_a_label_is_its_authors_until_shared_and_displaces_nothing(conn, db, bob
     db.store_run("orders", db.scan("orders"))
     assert everything(bob) == {}
     db.share("pg_external.orders", "bob")
-    bob.execute("SELECT pgdep.store_run('orders', ARRAY(SELECT pgdep.tau('pg_am', 'oid', 'amtype')))")
+    bob.execute(
+        "SELECT pgdep.store_run('orders', ARRAY(SELECT pgdep.tau('pg_am', 'oid', 'amtype')))"
+    )
     assert rows(bob, "SELECT author, count(*) FROM pgdep.dependencies GROUP BY 1 ORDER BY 1") == [
         {"author": "analyst", "count": 12},
         {"author": "bob", "count": 1},

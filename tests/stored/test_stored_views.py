@@ -42,9 +42,9 @@ def test_a_run_holds_what_scan_and_counts_give(options, conn, db):
     row_options = {k: v for k, v in options.items() if k not in ("given", "columns")}
     for x, y in [("b", "price"), ("price", "b")]:
         cells = db.count_tables("mixed", x, y)
-        assert [{name: cell.to_dict()[name] for name in pgdep.Cell.attributes()} for cell in cells] == (
-            db.counts("mixed", x, y, **row_options).to_dicts()
-        )
+        assert [
+            {name: cell.to_dict()[name] for name in pgdep.Cell.attributes()} for cell in cells
+        ] == (db.counts("mixed", x, y, **row_options).to_dicts())
 
 
 def test_a_foreign_key_gives_stored_rows_their_unit(conn, db):
@@ -75,9 +75,9 @@ def test_columns_have_their_own_levels_and_nulls(columns, nulls, extra, conn, db
         "document": ("json", None, None, "unsupported"),
         "w": ("integer", 2, 0, "ok"),
     }
-    assert {c.column_name: (c.data_type, c.levels, c.null_rows, c.status) for c in db.columns()} == {
-        name: expected[name] for name in columns or expected
-    }
+    assert {
+        c.column_name: (c.data_type, c.levels, c.null_rows, c.status) for c in db.columns()
+    } == {name: expected[name] for name in columns or expected}
     assert db.runs().one().n == 210
 
 
@@ -144,7 +144,10 @@ def test_drift_says_when_bin_edges_moved(conn, db):
     conn.execute("UPDATE mixed SET price = price * 2")
     db.refresh("mixed", columns=["a", "b", "price", "w"])
     assert {(row.x, row.y): row.bins_changed for row in db.drift()} == {
-        (x, y): "price" in (x, y) for x in ("a", "b", "price") for y in ("a", "b", "price") if x != y
+        (x, y): "price" in (x, y)
+        for x in ("a", "b", "price")
+        for y in ("a", "b", "price")
+        if x != y
     }
 
 
@@ -215,7 +218,9 @@ def test_a_filter_uses_the_callers_search_path(conn, db):
 def test_results_from_elsewhere_fill_every_view(db):
     scanned, counts = db.scan("orders"), db.counts("orders", "region", "churn")
     for _ in range(2):
-        db.store_run("lake/orders", scanned, {("region", "churn"): counts}, engine="duckdb", unit=[])
+        db.store_run(
+            "lake/orders", scanned, {("region", "churn"): counts}, engine="duckdb", unit=[]
+        )
     run = db.runs("pg_external.lake/orders")[0]
     assert (run.source_schema, run.engine, run.n, run.unit) == ("pg_external", "duckdb", 240, "")
     assert {(r.x, r.y): as_scanned(r) for r in db.dependencies()} == {
