@@ -26,6 +26,7 @@ from pgdep.files import open_file
 from pgdep.graphs import to_graphviz, to_mermaid
 from pgdep.installation import install, uninstall
 from pgdep.randomization.result import PermutationTest
+from pgdep.report import Report
 from pgdep.results import Result, Row
 from pgdep.version import __version__
 
@@ -61,6 +62,7 @@ __all__ = [
     "PermissionDenied",
     "PermutationTest",
     "PlanStep",
+    "Report",
     "Result",
     "Row",
     "Run",

@@ -63,8 +63,10 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except click.ClickException as error:
-            error.message = _without_secrets(error.message)
-            raise
+            message = error.format_message()
+            if _without_secrets(message) == message:
+                raise
+            raise click.UsageError(_without_secrets(message)) from None
         except (errors.Error, OSError) as error:
             raise click.ClickException(_for_terminal(error)) from None
 

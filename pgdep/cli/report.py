@@ -1,1 +1,45 @@
-"""Commands: the HTML report."""
+"""The report command."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pgdep import Database
+from pgdep.cli import options
+from pgdep.cli.output import progress_bar, remark
+
+
+def _page_path(_context: object, _option: object, path: Path) -> Path:
+    """Checked before the slow part. The suffix keeps a slip from overwriting the data."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter("the file's name must end in .html")
+    if not path.exists() and not os.access(path.parent, os.W_OK):
+        raise click.BadParameter(f'the folder "{path.parent}" is missing or cannot be written to')
+    return path
+
+
+@click.command()
+@options.source
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, writable=True, readable=False, path_type=Path),
+    default="report.html",
+    show_default=True,
+    callback=_page_path,
+    help="The page to write.",
+)
+@options.together(options.columns, options.unit, options.row_options)
+def report(db: Database, output: Path, **arguments: Any) -> None:
+    """Write one HTML page about a table, which works offline.
+
+    SOURCE is a table or view, or a CSV, TSV or Parquet file. The page holds values of the table.
+    """
+    with progress_bar("Reading") as progress:
+        page = db.report(progress=progress, **arguments)
+    page.save(output)
+    remark(f"Wrote {output}.")

@@ -56,4 +56,8 @@ def _pair(row: Dependency, with_n: bool) -> _Pair:
     doubt = "" if is_significant(row) else "This could be chance."
     note = f"{doubt} {pair_note(row)}".strip() or None
     n = row.n if with_n else None
-    return _Pair(row.x, row.y, row.mu, row.mu_reverse, row.p_value, n, row.unit, note)
+    x, y = (
+        f"{name} (binned)" if bins else name
+        for name, bins in ((row.x, row.x_bins), (row.y, row.y_bins))
+    )
+    return _Pair(x, y, row.mu, row.mu_reverse, row.p_value, n, row.unit, note)

@@ -1,0 +1,86 @@
+"""Puts a report's contents into the page's template."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from importlib.resources import files
+from typing import TypeVar
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from pgdep import display
+from pgdep.client.measuring import Dependency
+from pgdep.overview import BINS_ADVICE, is_near_key, is_significant, pair_note
+from pgdep.report import Report
+from pgdep.report.contents import Contents
+from pgdep.report.findings import findings, percent
+from pgdep.report.heatmap import heatmap, shown_columns
+from pgdep.version import __version__
+
+T = TypeVar("T")
+
+
+def render(contents: Contents) -> Report:
+    """The page. Jinja escapes every value but the scripts and the style sheet."""
+    overview = contents.overview
+    names = shown_columns(overview)
+    places = {name: place for place, name in enumerate(names)}
+    pairs = {(row.x, row.y): row for row in overview.rows if row.status == "ok"}
+    found = list(findings(overview, contents.table_of))
+    data = {
+        "names": [display.printable(name) for name in names],
+        "measures": {key: _measures(row) for key, row in _by_places(pairs, places)},
+        "tables": {key: vars(table) for key, table in _by_places(contents.tables, places)},
+        "figures": {"heatmap": heatmap(names, pairs)} if names else {},
+    }
+    page = (
+        _environment()
+        .get_template("page.html")
+        .render(
+            vars(contents),
+            findings=found,
+            data=data,
+            pair_keys={(row.x, row.y): key for key, row in _by_places(pairs, places)},
+            tested_columns=len({name for pair in pairs for name in pair}),
+            has_near_keys=any(map(is_near_key, pairs.values())),
+            bins_advice=BINS_ADVICE,
+            made=datetime.now(UTC),
+            version=__version__,
+            plotly=get_plotlyjs(),
+            script=files(__package__).joinpath("page.js").read_text("utf-8"),
+            style=files(__package__).joinpath("page.css").read_text("utf-8"),
+        )
+    )
+    return Report(page, tuple(map(str, found)))
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters.update(number=display.number, p_value=display.p_value, percent=percent)
+    return environment
+
+
+def _by_places(
+    values: Mapping[tuple[str, str], T], places: Mapping[str, int]
+) -> Iterator[tuple[str, T]]:
+    """The pairs that are in the heatmap, under the keys by which the script knows them."""
+    for (x, y), value in values.items():
+        if x in places and y in places:
+            yield f"{places[x]},{places[y]}", value
+
+
+def _measures(row: Dependency) -> str:
+    record = row.to_dict()
+    shown = ("mu", "tau", "p_value", "n", "unit")
+    measures = (f"{name} {text}" for name in shown if (text := display.cell(name, record)))
+    doubt = "" if is_significant(row) else "This could be chance."
+    return f"{', '.join(measures)}. {doubt} {pair_note(row)}".strip()
