@@ -1,7 +1,10 @@
-"""The generated tables that the benchmarks scan."""
+"""The tables that the benchmarks scan: generated ones, and real ones from PGDEP_TEST_DATA."""
 
+import gzip
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import psycopg
 
@@ -69,12 +72,36 @@ def with_foreign_keys(name: str) -> str:
                            ADD FOREIGN KEY (c3) REFERENCES {name}_stores"""
 
 
+def load(connection: psycopg.Connection, real: str) -> None:
+    path = Path(os.environ["PGDEP_TEST_DATA"], real)
+    connection.execute(path.with_suffix(".sql").read_bytes())
+    with connection.cursor().copy(f"COPY {path.name} FROM STDIN (FORMAT csv, HEADER)") as copy:
+        copy.write(gzip.decompress(path.with_suffix(".csv.gz").read_bytes()))
+
+
+def as_loaded(name: str) -> str:
+    return ""
+
+
+def flights_with_quantities(name: str) -> str:
+    return f"""
+        CREATE TABLE {name} AS
+        SELECT month, day, hour, minute, carrier, flight, tailnum, origin, dest, distance,
+               dep_time::float8, arr_time::float8, dep_delay::float8, arr_delay::float8,
+               air_time::float8
+        FROM flights"""
+
+
 @dataclass(frozen=True)
 class Shape:
     description: str
     ddl: Callable[[str], str]
+    #: A real table to load first, as FOLDER/NAME.
+    real: str | None = None
 
     def create(self, connection: psycopg.Connection, name: str) -> None:
+        if self.real:
+            load(connection, self.real)
         connection.execute(f"SELECT setseed(0.5); {self.ddl(name)}".encode())
         connection.execute("VACUUM (ANALYZE, FREEZE)")
 
@@ -95,4 +122,10 @@ SHAPES = {
     "foreign_keys": Shape("500k x 12, two foreign keys", with_foreign_keys),
     "through_view": Shape("a view of 1M x 20", view),
     "partitioned": Shape("1M x 20 in 12 partitions", partitioned),
+    "mushroom": Shape("8,124 x 23", as_loaded, "single/mushroom"),
+    "adult": Shape("32,561 x 15", as_loaded, "single/adult"),
+    "ames": Shape("2,930 x 72", as_loaded, "single/ames"),
+    "flights_15": Shape(
+        "336,776 x 15, five binned", flights_with_quantities, "nycflights13/flights"
+    ),
 }

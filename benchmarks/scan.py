@@ -1,0 +1,123 @@
+"""Times a scan of every pair beside its peers, and checks that their answers are ours.
+
+Run `python -m benchmarks.scan [SHAPE]...`. Times are in seconds, the best of --repeats.
+A peer's cell ends with its time over that of the scan in SQL.
+"""
+
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from time import perf_counter, sleep
+from urllib.parse import quote
+
+import click
+import psutil
+import psycopg
+
+import pgdep
+from benchmarks.peers import EXPORTERS, Job, Taus, with_group_by
+from benchmarks.shapes import SHAPES
+from pgdep.local_server import LocalServer
+
+PEERS = ["group_by", *EXPORTERS]
+
+
+def best(work: Callable[[], object], repeats: int) -> float:
+    """Repeats stop after ten seconds."""
+    times: list[float] = []
+    while len(times) < repeats and sum(times) < 10:
+        began = perf_counter()
+        work()
+        times.append(perf_counter() - began)
+    return min(times)
+
+
+def footprint(connection: psycopg.Connection, work: Callable[[], object]) -> str:
+    """The most private memory in any one backend or worker, and the temporary files written."""
+
+    def temporary_bytes() -> int:
+        connection.execute("SELECT pg_stat_force_next_flush()")
+        return connection.execute("SELECT sum(temp_bytes) FROM pg_stat_database").fetchone()[0]
+
+    postmaster = psutil.Process(connection.info.backend_pid).parent()
+    before, peak = temporary_bytes(), 0
+    thread = threading.Thread(target=work)
+    thread.start()
+    while thread.is_alive():
+        for process in postmaster.children():
+            with suppress(psutil.Error):
+                memory = process.memory_info()
+                peak = max(peak, memory.rss - memory.shared)
+        sleep(0.02)
+    return f"{peak / 1e6:.0f} / {(temporary_bytes() - before) / 1e6:.0f}"
+
+
+def check(peer: str, theirs: Taus, ours: Taus) -> None:
+    for pair in theirs.keys() & ours.keys():
+        if abs(theirs[pair] - ours[pair]) > 1e-9:
+            raise click.ClickException(f"{pair}: {peer} has {theirs[pair]}, we have {ours[pair]}")
+
+
+def row(server: LocalServer, source: str, peers: list[str], repeats: int) -> list[str]:
+    with psycopg.connect(server.dsn, autocommit=True) as connection:
+
+        def in_sql() -> object:
+            return connection.execute("SELECT * FROM pgdep.scan(%s)", [source]).pgresult
+
+        def in_python() -> object:
+            with pgdep.connect(server.dsn) as db:
+                return db.scan(source)
+
+        command = [sys.executable, "-m", "pgdep", "scan", source, "--dsn", server.dsn]
+        memory = footprint(connection, in_sql)
+        ours = best(in_sql, repeats)
+        cells = [
+            f"{ours:.2f}",
+            f"{best(in_python, repeats):.2f}",
+            f"{best(lambda: subprocess.run(command, check=True, capture_output=True), repeats):.2f}",
+            memory,
+        ]
+        rows = pgdep.connect(connection).scan(source)
+        columns = connection.execute(f"SELECT * FROM {source} LIMIT 0").description
+
+    quantities = sorted({row.x for row in rows if row.x_bins})
+    uri = f"postgresql://{server.user}@/postgres?host={quote(server.host)}"
+    job = Job(uri, source, [column.name for column in columns], quantities)
+    # Peers place decile edges in their own ways, so binned columns are not compared.
+    taus = {(r.x, r.y): r.tau for r in rows if r.tau is not None and not (r.x_bins or r.y_bins)}
+    for peer in peers:
+        if peer == "group_by":
+            seconds, theirs = with_group_by(job, budget=8)
+            check(peer, theirs, taus)
+        else:
+            answers: list[Taus] = []
+            seconds = best(lambda: answers.append(EXPORTERS[peer](job)), repeats)  # noqa: B023
+            check(peer, answers[0], taus)
+        cells.append(f"{seconds:.2f} ({seconds / ours:.1f}x)")
+    return cells
+
+
+@click.command(help=__doc__)
+@click.argument("shapes", nargs=-1, type=click.Choice(list(SHAPES)))
+@click.option("--peer", "peers", multiple=True, type=click.Choice(PEERS), default=PEERS[:2])
+@click.option("--work-mem", default="4MB", show_default=True)
+@click.option("--repeats", default=3, show_default=True)
+def main(shapes: tuple[str, ...], peers: list[str], work_mem: str, repeats: int) -> None:
+    with LocalServer({"work_mem": work_mem, "shared_buffers": "2GB"}) as server:
+        pgdep.install(server.dsn)
+        with psycopg.connect(server.dsn, autocommit=True) as connection:
+            version = connection.info.parameter_status("server_version")
+            print(f"PostgreSQL {version}, work_mem {work_mem}\n")
+            header = ["Table", "SQL", "Python", "Command", "Memory / temp, MB", *peers]
+            print(f"| {' | '.join(header)} |\n|{' --- |' * len(header)}")
+            for name in shapes or ("tall", "wide"):
+                SHAPES[name].create(connection, name)
+                cells = row(server, name, peers, repeats)
+                print(f"| {name}: {SHAPES[name].description} | {' | '.join(cells)} |", flush=True)
+                connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+
+
+if __name__ == "__main__":
+    main()
