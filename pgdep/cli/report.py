@@ -11,6 +11,7 @@ import click
 from pgdep import Database
 from pgdep.cli import options
 from pgdep.cli.output import progress_bar, remark
+from pgdep.client.report import OPTIONAL_SECTIONS
 
 
 def _page_path(_context: object, _option: object, path: Path) -> Path:
@@ -32,6 +33,13 @@ def _page_path(_context: object, _option: object, path: Path) -> Path:
     show_default=True,
     callback=_page_path,
     help="The page to write.",
+)
+@click.option("--target", metavar="COLUMN", help="Add what predicts this column.")
+@click.option(
+    "--skip",
+    multiple=True,
+    type=click.Choice(OPTIONAL_SECTIONS),
+    help="Leave out a section, to save its time. Repeatable.",
 )
 @options.together(options.columns, options.unit, options.row_options)
 def report(db: Database, output: Path, **arguments: Any) -> None:

@@ -60,8 +60,8 @@ def example(row: Dependency, table: CountTable | None) -> str:
     if not (cell := table and table.highlight()):
         return ""
     return (
-        f"Where {row.x} is {_value(cell.x_value, row.x_bins)}, "
-        f"{row.y} is {_value(cell.y_value, row.y_bins)} in "
+        f"Where {row.x} is {in_words(cell.x_value, row.x_bins)}, "
+        f"{row.y} is {in_words(cell.y_value, row.y_bins)} in "
         f"{percent(cell.share)} of rows, against {percent(cell.overall)} overall."
     )
 
@@ -75,7 +75,8 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if 0.02 <= share <= 0.98 or share in (0, 1) else f"{share:.1%}"
 
 
-def _value(label: Label, bins: str | None) -> str:
+def in_words(label: Label, bins: object) -> str:
+    """A value as it stands in a sentence."""
     if label is None:
         return "NULL"
     if bins and (ends := re.fullmatch(r"\(([^,]*),([^,]*)[\])]", label)):

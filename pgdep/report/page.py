@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from importlib.resources import files
 from typing import TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,25 +14,30 @@ from pgdep.client.measuring import Dependency
 from pgdep.overview import BINS_ADVICE, is_near_key, is_significant, pair_note
 from pgdep.report import Report
 from pgdep.report.contents import Contents
-from pgdep.report.findings import findings, percent
+from pgdep.report.findings import findings, in_words, percent
 from pgdep.report.heatmap import heatmap, shown_columns
+from pgdep.report.network import drawn_edges, network
 from pgdep.version import __version__
 
 T = TypeVar("T")
 
 
 def render(contents: Contents) -> Report:
-    """The page. Jinja escapes every value but the scripts and the style sheet."""
+    """The page. Jinja escapes every value but Plotly's script."""
     overview = contents.overview
     names = shown_columns(overview)
     places = {name: place for place, name in enumerate(names)}
     pairs = {(row.x, row.y): row for row in overview.rows if row.status == "ok"}
     found = list(findings(overview, contents.table_of))
+    pair_keys = {(row.x, row.y): key for key, row in _by_places(pairs, places)}
+    figures = {"heatmap": heatmap(names, pairs)} if names else {}
+    if edges := drawn_edges(contents.sections.get("network", ())):
+        figures["edges"] = network(edges, pair_keys)
     data = {
         "names": [display.printable(name) for name in names],
         "measures": {key: _measures(row) for key, row in _by_places(pairs, places)},
         "tables": {key: vars(table) for key, table in _by_places(contents.tables, places)},
-        "figures": {"heatmap": heatmap(names, pairs)} if names else {},
+        "figures": figures,
     }
     page = (
         _environment()
@@ -42,15 +46,14 @@ def render(contents: Contents) -> Report:
             vars(contents),
             findings=found,
             data=data,
-            pair_keys={(row.x, row.y): key for key, row in _by_places(pairs, places)},
+            pair_keys=pair_keys,
+            edges=edges,
             tested_columns=len({name for pair in pairs for name in pair}),
             has_near_keys=any(map(is_near_key, pairs.values())),
             bins_advice=BINS_ADVICE,
             made=datetime.now(UTC),
             version=__version__,
             plotly=get_plotlyjs(),
-            script=files(__package__).joinpath("page.js").read_text("utf-8"),
-            style=files(__package__).joinpath("page.css").read_text("utf-8"),
         )
     )
     return Report(page, tuple(map(str, found)))
@@ -58,14 +61,22 @@ def render(contents: Contents) -> Report:
 
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader(__package__, "."),
+        loader=PackageLoader("pgdep.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters.update(number=display.number, p_value=display.p_value, percent=percent)
+    environment.filters.update(
+        number=display.number,
+        p_value=display.p_value,
+        whole="{:,}".format,
+        percent=percent,
+        in_words=in_words,
+        pair_note=pair_note,
+    )
+    environment.tests["significant"] = is_significant
     return environment
 
 

@@ -69,7 +69,7 @@ function openPair(x, y) {
 for (const [id, { data, layout }] of Object.entries(report.figures)) {
   Plotly.newPlot(id, data, layout, { displayModeBar: false }).then((chart) =>
     chart.on("plotly_click", ({ points: [point] }) => {
-      const pair = id === "heatmap" ? [point.y, point.x] : point.customdata;
+      const pair = id === "heatmap" ? [point.y, point.x] : point.customdata?.split(",");
       if (pair && `${pair}` in report.measures) openPair(...pair);
     }),
   );
