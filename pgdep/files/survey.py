@@ -44,6 +44,8 @@ class Survey:
     #: The values, if they are few.
     labels: Sequence[str]
     units: Sequence[str]
+    #: Whether all values could be a spreadsheet's numbers for days, from 1954 to 2064.
+    like_serial_days: bool
     fits: Mapping[str, Fit]
 
 
@@ -68,6 +70,7 @@ def survey(duck: DuckDBPyConnection) -> dict[str, Survey]:
                  'missing_rows': coalesce(sum(n) FILTER (missing), 0),
                  'missing_example': arg_min(cell, position) FILTER (missing),
                  'levels': count(*),
+                 'like_serial_days': bool_and(missing OR cell SIMILAR TO $serial_day),
                  'labels': if(count(*) <= {_FEW_LEVELS},
                               arg_min(cell, position, {_FEW_LEVELS}), []),
                  'units': list(DISTINCT regexp_extract(cell, $unit))
@@ -76,7 +79,7 @@ def survey(duck: DuckDBPyConnection) -> dict[str, Survey]:
         FROM readings
         GROUP BY field
         """,
-        {"markers": MISSING, "unit": UNIT},
+        {"markers": MISSING, "unit": UNIT, "serial_day": r"[2-5]\d{4}"},
     ).fetchall()
     return {field: _survey(column, fits) for field, column, *fits in rows}
 

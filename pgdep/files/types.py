@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from pgdep.files.survey import Fit, Survey, survey
 _STRAY_SHARE = 0.05
 # Up to here no column is binned, so text gives the same measures as numbers do.
 _UNBINNED_LEVELS = 20
+_DATE_HEADING = re.compile(r"(?i)date|datum|fecha|(\b|_)(day|at|on)$")
 _KINDS = {"point": "numbers", "comma": "numbers", "dmy": "dates", "mdy": "dates"}
 
 
@@ -86,6 +88,11 @@ class _Chooser:
             best = self._settle(name, best, rival)
         if best.spelling.name == "comma" and self.delimiter == "," and "comma" not in self.stated:
             self.notify(f'Column "{name}" is read as numbers with a decimal comma.')
+        if found.like_serial_days and _DATE_HEADING.search(name):
+            self.notify(
+                f'Column "{name}" may hold a spreadsheet\'s day numbers. They are read as whole '
+                "numbers, which are not binned unless --bins names them."
+            )
         if found.missing_example:
             self.notify(
                 f'Column "{name}" has {counted(found.missing_rows, "cell")} such as '
