@@ -94,7 +94,7 @@ BEGIN
     INTO places, names, request.bins
     FROM unnest(results) WITH ORDINALITY
     WHERE status IN ('ok', 'key_x')
-      AND pgdep._quantity_note(columns[ordinality], x_levels) IS NOT NULL;
+      AND pgdep._quantity_note(columns[ordinality], x_levels, n) IS NOT NULL;
     IF places IS NULL THEN
         RETURN;
     END IF;

@@ -58,7 +58,8 @@ BEGIN
     FOR quantity IN SELECT * FROM pgdep._quantities(request, columns, results, kept_cells) LOOP
         results[quantity.place].note := nullif(trim(replace(
             results[quantity.place].note,
-            pgdep._quantity_note(columns[quantity.place], results[quantity.place].x_levels), '')), '');
+            pgdep._quantity_note(columns[quantity.place], results[quantity.place].x_levels,
+                                 results[quantity.place].n), '')), '');
         columns[quantity.place] := quantity.binned;
         counted[quantity.place] := quantity.cells;
     END LOOP;

@@ -240,3 +240,8 @@ def test_a_table_is_not_mistaken_for_a_file(tmp_path, monkeypatch):
         (tmp_path / name).touch()
     names = ("orders", "shop.orders", "in/out", "./orders", "adult.data", "gone.CSV")
     assert [name for name in names if is_file_name(name)] == ["./orders", "adult.data", "gone.CSV"]
+
+
+def test_dates_saved_as_serial_numbers_are_pointed_out(load, notes):
+    assert load("zip,Order date\n45001,45322\n45002,45323\n")["Order date"] == [45322, 45323]
+    assert ['"Order date" may hold' in note for note in notes] == [True]
