@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from pgdep.client import Database, connect
+from pgdep.client.checking import CheckOutcome
 from pgdep.client.discovery import (
     Driver,
     Edge,
@@ -49,6 +50,7 @@ __all__ = [
     "Bins",
     "Cancelled",
     "Cell",
+    "CheckOutcome",
     "ConnectionFailed",
     "Database",
     "Dependency",

@@ -33,11 +33,15 @@ DECLARE
     target CONSTANT int := cardinality(columns);
     is_conditional CONSTANT boolean := request.given <> '{}';
     given int[] := ARRAY(SELECT target + generate_subscripts(request.given, 1));
+    kept pgdep._level_bitmaps;
     best pgdep._scored;
     tested pgdep.dependency;
 BEGIN
     columns := columns || pgdep._countable_columns(request, request.given);
     FOR step IN 1 .. least(max_steps, cardinality(candidates)) LOOP
+        IF step = 2 - is_conditional::int THEN
+            kept := pgdep._read_level_bitmaps(request, columns, candidates || given || target);
+        END IF;
         tested := NULL;
         FOR best IN
             WITH known AS (
@@ -47,9 +51,9 @@ BEGIN
             SELECT * FROM (
                 TABLE known
                 UNION ALL
-                SELECT * FROM pgdep._score_triples(request, columns, ARRAY(
+                SELECT * FROM pgdep._score_triples(request, columns, kept, ARRAY(
                     SELECT ROW(x, x, target, given)::pgdep._triple FROM unnest(candidates) AS x
-                    WHERE x NOT IN (SELECT id FROM known)), 0)) AS scored
+                    WHERE x NOT IN (SELECT id FROM known)))) AS scored
             WHERE (score).mu > 1e-12
               AND (step = 1 OR (score).n >= least_rows_per_group * (score).groups)
             ORDER BY round((score).mu * 1e12) DESC, id LIMIT tries

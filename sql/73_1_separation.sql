@@ -72,8 +72,8 @@ $$;
 -- The links that no set of `size` neighbours explains away. The sets are chosen before any link
 -- is removed, so the order of the columns does not matter.
 CREATE FUNCTION pgdep._unexplained_links(
-    request pgdep._request, columns pgdep._column[], links pgdep._link[], size int,
-    known float8[], levels float8[], alpha float8
+    request pgdep._request, columns pgdep._column[], kept pgdep._level_bitmaps,
+    links pgdep._link[], size int, known float8[], levels float8[], alpha float8
 ) RETURNS pgdep._link[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -90,10 +90,10 @@ BEGIN
     FOREACH last_rank IN ARRAY ARRAY[1, 4, 2147483647] LOOP
         FOR outcome IN
             SELECT id, max(log10_p) AS log10_p, count(log10_p) AS tests
-            FROM pgdep._score_triples(request, columns, ARRAY(
+            FROM pgdep._score_triples(request, columns, kept, ARRAY(
                 SELECT ROW(id, x, y, given)::pgdep._triple FROM unnest(triples) WITH ORDINALITY
                 WHERE ranks[ordinality] BETWEEN done + 1 AND last_rank
-                  AND (links[id]).log10_p <= log(alpha)), 0),
+                  AND (links[id]).log10_p <= log(alpha))),
                 pgdep._conditional_log10_p(score, (links[id]).result) AS log10_p
             GROUP BY id
         LOOP

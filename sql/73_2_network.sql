@@ -26,6 +26,7 @@ DECLARE
     originals int[];
     links pgdep._link[];
     copies pgdep._link[];
+    kept pgdep._level_bitmaps;
 BEGIN
     PERFORM pgdep._check_between('alpha', alpha, 1e-300, 1),
             pgdep._check_between('max_given', max_given, 0, 4),
@@ -70,8 +71,13 @@ BEGIN
            array_agg(link) FILTER (WHERE originals[second] <> second)
     INTO links, copies FROM tested WHERE (link).log10_p <= log(alpha);
 
+    IF max_given > 0 THEN
+        kept := pgdep._read_level_bitmaps(
+            request, columns, ARRAY(SELECT DISTINCT unnest(ARRAY[a, b]) FROM unnest(links)));
+    END IF;
     FOR size IN 1 .. max_given LOOP
-        links := pgdep._unexplained_links(request, columns, links, size, known, levels, alpha);
+        links := pgdep._unexplained_links(
+            request, columns, kept, links, size, known, levels, alpha);
     END LOOP;
 
     RETURN QUERY

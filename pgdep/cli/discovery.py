@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import click
 
-from pgdep import Database, Driver, Result, Row, to_graphviz, to_mermaid
+from pgdep import Database, Driver, Result, Row, connect, to_graphviz, to_mermaid
 from pgdep.cli import options
-from pgdep.cli.output import Output, progress_bar
+from pgdep.cli.output import Output, progress_bar, remark
 from pgdep.display import DEFAULT_ROWS, printable
+from pgdep.files import is_file_name, open_file
+from pgdep.rules_file import read_checks
 
 _DRAWINGS = {"graphviz": to_graphviz, "mermaid": to_mermaid}
 _EXPLAINED_DRIVERS = 5
+_OFFENDERS = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -165,3 +171,44 @@ def suggest_statistics(db: Database, out: Output, **arguments: Any) -> None:
         if found
         else "-- No pair of columns lacks statistics that it needs."
     )
+
+
+@click.command()
+@click.argument("rules", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--source", metavar="SOURCE", help="A table or file, for checks that name none.")
+@options.dsn
+@options.output
+def check(rules: Path, source: str | None, dsn: str | None, out: Output) -> None:
+    """Assert the rules and drift bounds in a TOML file.
+
+    It exits with status 1 if any fails. --limit applies to each failure's offenders.
+
+    \b
+    [[rule]]
+    source = "addresses"
+    x = "zip"
+    y = "city"
+    max_violations = 10
+    """
+    # Before a connection or a file's load, so that a mistake shows at once.
+    read_checks(rules, source)
+    offenders = _OFFENDERS if out.limit is None else out.limit or None
+    with ExitStack() as stack:
+        if source and is_file_name(source):
+            db, source = stack.enter_context(open_file(source, notify=remark))
+        else:
+            db = stack.enter_context(connect(dsn))
+        outcomes = db.check(rules, source, offenders)
+
+    failures = sum(not outcome.passed for outcome in outcomes)
+    if out.format == "table":
+        for outcome in outcomes:
+            verdict = "pass" if outcome.passed else "FAIL"
+            click.echo(printable(f"{verdict}  {outcome.name}: {outcome.finding}"))
+            if outcome.offenders:
+                click.echo(f"\n{outcome.offenders.view(None).text()}\n")
+        click.echo(f"{len(outcomes) - failures} passed, {failures} failed.")
+    else:
+        Output(out.format).show(outcomes)
+    if failures:
+        sys.exit(1)

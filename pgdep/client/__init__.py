@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import psycopg
 
+from pgdep.client.checking import Checking
 from pgdep.client.connection import Connection, open_connection
 from pgdep.client.discovery import Discovery
 from pgdep.client.measuring import Measuring
@@ -15,7 +16,7 @@ from pgdep.errors import BadInput
 
 
 # A topic stands before those that it may build on.
-class Database(Reporting, Discovery, Related, Randomization, Stored, Measuring):
+class Database(Reporting, Discovery, Related, Randomization, Checking, Stored, Measuring):
     """A PostgreSQL database in which pgdep is installed. `pgdep.connect` makes one."""
 
 

@@ -46,23 +46,45 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT ARRAY(SELECT columns[place] FROM unnest(places) AS place)
 $$;
 
--- share is the triples' part in the call's progress.
+-- kept is NULL, or the bitmaps of some of the columns.
 CREATE FUNCTION pgdep._score_triples(
-    request pgdep._request, columns pgdep._column[], triples pgdep._triple[], share float8
+    request pgdep._request, columns pgdep._column[], kept pgdep._level_bitmaps,
+    triples pgdep._triple[]
 ) RETURNS SETOF pgdep._scored
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    queries CONSTANT text[] := ARRAY(
-        SELECT format(
-            'SELECT %s, pgdep._score_cells(cells, %L), cells FROM (%s) AS counted (cells)',
-            id, request.drop_nulls, pgdep._cells_query(
-                request, ARRAY[columns[x]], columns[y], pgdep._columns_at(columns, given), 0))
-        FROM unnest(triples));
+    grouping_seconds CONSTANT float8 := 1e-3 + 2e-7 * request.estimated_rows;
+    bitmaps CONSTANT varbit[] := kept.bitmaps;
+    triple pgdep._triple;
+    place int;
+    bitmap_seconds float8;
+    cells pgdep._cells;
+    queries text[] := '{}';
 BEGIN
-    RETURN QUERY
-    SELECT * FROM pgdep._read(request, pgdep._together(
-        request, cardinality(queries), 'id int, score pgdep._score, cells pgdep._cells',
-        cardinality(queries) * (1e-3 + 2e-7 * request.estimated_rows), share), queries)
-        AS scored (id int, score pgdep._score, cells pgdep._cells);
+    FOREACH triple IN ARRAY triples LOOP
+        bitmap_seconds := 1e-6 + 1.2e-10 * kept.total;
+        FOREACH place IN ARRAY triple.given || triple.x || triple.y LOOP
+            bitmap_seconds := bitmap_seconds * kept.levels[place];
+        END LOOP;
+        IF bitmap_seconds < grouping_seconds AND triple.given <> '{}' THEN
+            cells := pgdep._intersected_cells(bitmaps, kept.starts, kept.levels,
+                                              triple.x, triple.y, triple.given);
+            RETURN NEXT ROW(triple.id, pgdep._score_cells(cells, false), cells)::pgdep._scored;
+        ELSE
+            queries := queries || format(
+                'SELECT %s, pgdep._score_cells(cells, %L), cells FROM (%s) AS counted (cells)',
+                triple.id, request.drop_nulls,
+                pgdep._cells_query(request, ARRAY[columns[triple.x]], columns[triple.y],
+                                   pgdep._columns_at(columns, triple.given), 0));
+        END IF;
+    END LOOP;
+    IF queries <> '{}' THEN
+        RETURN QUERY
+        SELECT * FROM pgdep._read(request, pgdep._together(
+            request, cardinality(queries), 'id int, score pgdep._score, cells pgdep._cells',
+            cardinality(queries) * grouping_seconds), queries)
+            AS scored (id int, score pgdep._score, cells pgdep._cells);
+    END IF;
 END
 $$;

@@ -1,0 +1,128 @@
+"""Holds a database to rules and drift bounds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pgdep.client.arguments import Parameters
+from pgdep.client.discovery import Violation
+from pgdep.client.measuring import Dependency, Measuring
+from pgdep.client.stored import Drift, Stored
+from pgdep.errors import BadInput, PermissionDenied
+from pgdep.results import Result, Row
+from pgdep.rules_file import DriftBound, Rule, read_checks
+
+# mu is a quotient of float sums, so one that equals its bound may miss it in the last digits.
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, repr=False)
+class CheckOutcome(Row):
+    """Whether a rule or a drift bound holds, and the first rows or pairs that break it."""
+
+    leading = ("name", "passed", "finding")
+
+    name: str
+    source: str
+    passed: bool
+    finding: str
+    offenders: Result[Violation] | Result[Drift] | None
+
+
+class Checking(Stored, Measuring):
+    """Checks for continuous integration."""
+
+    def check(
+        self, rules: str | os.PathLike[str], source: str | None = None, offenders: int | None = 10
+    ) -> Result[CheckOutcome]:
+        """The outcome of each rule and drift bound in a TOML file.
+
+        `source` replaces the file's top-level source. Each failure lists at most `offenders` rows
+        or pairs, or all of them if that is None.
+        """
+        checks = read_checks(Path(rules), source)
+        return Result(CheckOutcome, (_outcome(self, check, offenders) for check in checks))
+
+
+def _outcome(db: Checking, check: Rule | DriftBound, offenders: int | None) -> CheckOutcome:
+    """A check that cannot be made fails, and leaves the others to run."""
+    x = ", ".join(check.x) if isinstance(check.x, list) else check.x
+    pair = f"{x or '*'} -> {check.y or '*'}"
+    name = check.name or f"{check.source}: {pair if isinstance(check, Rule) else f'drift {pair}'}"
+    try:
+        if isinstance(check, DriftBound):
+            return CheckOutcome(name, check.source, *_drift(db, check, offenders))
+        with db.snapshot():
+            return CheckOutcome(name, check.source, *_rule(db, check, offenders))
+    except (BadInput, PermissionDenied) as error:
+        finding = f"not checked: {error.message}. {error.hint or ''}".strip()
+        return CheckOutcome(name, check.source, False, finding, None)
+
+
+def _rule(db: Checking, rule: Rule, limit: int | None) -> tuple[bool, str, Result[Violation] | None]:
+    xs = [rule.x] if isinstance(rule.x, str) else rule.x
+    binned = {name.casefold() for name in rule.bins or ()}
+    plain = {name: "none" for name in (*xs, rule.y) if name.casefold() not in binned}
+    arguments: dict[str, Any] = {
+        "source": rule.source,
+        "x": xs,
+        "y": rule.y,
+        "bins": {**plain, **(rule.bins or {})},
+        "nulls": rule.nulls,
+        "weight": rule.weight,
+        "where_sql": rule.where_sql,
+    }
+    measured = db.tau(**arguments, unit=[])
+    if measured.g3 is None:
+        return False, f"not checked. {measured.note}", None
+    broken = round(measured.n * (1 - measured.g3))
+    missed = list(_missed_bounds(rule, measured, broken))
+    mu = "undefined" if measured.mu is None else f"{measured.mu:.4g}"
+    finding = f"{broken:,} of {measured.n:,} rows break it, and mu is {mu}"
+    if not missed:
+        return True, finding, None
+    finding += f"; it misses {' and '.join(missed)}"
+    if not broken or missed == [f"max_mu = {rule.max_mu}"]:
+        return False, finding, None
+    parameters = Parameters()
+    rows = parameters.call("violations", arguments)
+    query = f"SELECT * FROM {rows} LIMIT {parameters.add(limit, 'bigint')}"
+    return False, finding, db.fetch(Violation, query, parameters.values)
+
+
+def _missed_bounds(rule: Rule, measured: Dependency, broken: int) -> Iterator[str]:
+    mu = measured.mu
+    bounds = (rule.max_violations, rule.max_violation_share, rule.min_mu, rule.max_mu)
+    most = 0 if all(bound is None for bound in bounds) else rule.max_violations
+    if most is not None and broken > most:
+        yield f"max_violations = {most}"
+    if rule.max_violation_share is not None and broken / measured.n > rule.max_violation_share:
+        yield f"max_violation_share = {rule.max_violation_share}"
+    if rule.min_mu is not None and (mu is None or mu < rule.min_mu - _ROUNDING):
+        yield f"min_mu = {rule.min_mu}"
+    if rule.max_mu is not None and (mu is None or mu > rule.max_mu + _ROUNDING):
+        yield f"max_mu = {rule.max_mu}"
+
+
+def _drift(
+    db: Checking, bound: DriftBound, limit: int | None
+) -> tuple[bool, str, Result[Drift] | None]:
+    pairs = db.drift(bound.source, bound.x, bound.y)
+    if not pairs:
+        why = "no such pair is in two comparable runs. Store them with pgdep refresh."
+        return False, f"not checked: {why}", None
+    moved = [
+        pair
+        for pair in pairs
+        if (pair.mu is None) != (pair.previous_mu is None)
+        or abs(pair.mu_change or 0) > bound.max_change + _ROUNDING
+    ]
+    finding = (
+        f"{len(moved):,} of {len(pairs):,} pairs moved by more than {bound.max_change} "
+        f"from run {pairs[0].previous_run_id} to run {pairs[0].run_id}"
+    )
+    return not moved, finding, Result(Drift, moved[:limit]) if moved else None

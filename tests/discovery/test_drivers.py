@@ -1,0 +1,161 @@
+"""What predicts a target: ranking, duplicates, leaks, identifiers and the greedy combination."""
+
+import by_definition
+import numpy as np
+import pytest
+from discovery_tables import create, noisy
+
+import pgdep
+
+
+def by_name(drivers):
+    return {driver.x: driver for driver in drivers}
+
+
+def steps(drivers):
+    return [d.x for d in sorted((d for d in drivers if d.step), key=lambda d: d.step)]
+
+
+@pytest.fixture(scope="module")
+def churn(module_conn):
+    rng = np.random.default_rng(1)
+    n = 4000
+    plan, region, noise = rng.integers(3, size=n), rng.integers(4, size=n), rng.integers(5, size=n)
+    left = rng.random(n) < 0.05 + 0.25 * plan + 0.3 * (region == 0)
+    columns = {
+        "id": np.arange(n),
+        "plan": plan,
+        "plan_name": np.array(["basic", "plus", "pro"])[plan].tolist(),
+        "echo": noisy(rng, plan, 0.4, 3),
+        "region": region,
+        "noise": noise,
+        "reason": np.where(left, rng.choice(["price", "moved"], n), None).tolist(),
+        "cohort": [f"c{code}" for code in plan * 400 + rng.integers(400, size=n)],
+        "country": ["NZ"] * n,
+        "churn": np.where(left, "yes", "no").tolist(),
+    }
+    create(module_conn, "customers", **columns)
+    with pgdep.connect(module_conn) as db:
+        yield db, db.drivers("customers", "churn"), columns
+
+
+def test_every_other_column_has_the_measures_of_tau(churn):
+    db, drivers, columns = churn
+    assert set(by_name(drivers)) == set(columns) - {"churn"}
+    for driver in drivers:
+        alone = db.tau("customers", driver.x, "churn")
+        assert (driver.status, driver.n) == (alone.status, alone.n)
+        assert (driver.mu, driver.log10_p) == pytest.approx((alone.mu, alone.log10_p))
+
+
+def test_order_is_by_mu_and_then_identifiers_and_the_untestable(churn):
+    _, drivers, _ = churn
+    assert [driver.x for driver in drivers] == [
+        *("reason", "plan", "plan_name", "region", "echo", "noise", "cohort", "country", "id")
+    ]
+    assert by_name(drivers)["cohort"].mu > by_name(drivers)["region"].mu
+
+
+def test_leaks_identifiers_and_duplicates_are_marked(churn):
+    _, drivers, _ = churn
+    assert [d.x for d in drivers if d.leak] == ["reason"]
+    assert "leak" in drivers[0].note
+    assert {d.x for d in drivers if d.identifier} == {"id", "cohort"}
+    assert {d.x: d.same_as for d in drivers if d.same_as} == {"plan_name": "plan"}
+
+
+def test_the_combination_takes_the_causes_and_stops(churn):
+    _, drivers, columns = churn
+    assert steps(drivers) == ["plan", "region"]
+    rows = list(zip(columns["plan"], columns["region"], columns["churn"], strict=True))
+    second = by_name(drivers)["region"]
+    assert second.gain == pytest.approx(float(by_definition.mu(rows, [1], 2, given=[0])))
+    assert second.combined_mu == pytest.approx(float(by_definition.mu(rows, [0, 1], 2)))
+
+
+def test_leading_values_give_the_rate_and_lift_of_the_true_value(churn):
+    _, drivers, columns = churn
+    left, in_region = np.array(columns["churn"]) == "yes", columns["region"] == 0
+    assert by_name(drivers)["region"].leading_values == [
+        {
+            "x_value": "0",
+            "y_value": "yes",
+            "x_total": in_region.sum(),
+            "rate": pytest.approx(left[in_region].mean()),
+            "lift": pytest.approx(left[in_region].mean() / left.mean()),
+        }
+    ]
+    assert by_name(drivers)["noise"].leading_values is None
+
+
+def test_options_narrow_the_search(churn):
+    db, _, _ = churn
+    assert steps(db.drivers("customers", "churn", max_steps=1)) == ["plan"]
+    assert steps(db.drivers("customers", "CHURN", columns=["echo", "churn"])) == ["echo"]
+    within = db.drivers("customers", "churn", given="plan", columns=["echo", "region", "noise"])
+    assert steps(within) == ["region"]
+    assert db.drivers("customers", "churn", columns=["churn"]) == []
+    assert {d.status for d in db.drivers("customers", "churn", where_sql="false")} == {"empty"}
+
+
+def test_weights_stand_for_rows(churn):
+    db, _, _ = churn
+    db.query("""CREATE VIEW summed AS
+                SELECT plan, region, noise, churn, count(*) AS n FROM customers GROUP BY 1, 2, 3, 4""")
+    weighted = db.drivers("summed", "churn", weight="n")
+    plain = db.drivers("customers", "churn", columns=["plan", "region", "noise"])
+    assert [d.gain for d in weighted] == pytest.approx([d.gain for d in plain])
+    assert steps(weighted) == ["plan", "region"]
+
+
+def test_noise_seldom_takes_a_step(conn, db):
+    rng = np.random.default_rng(2)
+    false_steps = 0
+    for _ in range(20):
+        create(conn, "t", **{f"c{i}": rng.integers(4, size=200) for i in range(11)})
+        false_steps += len(steps(db.drivers("t", "c0", alpha=0.05)))
+    # The best of ten passes an uncorrected test 8 times in 20.
+    assert false_steps <= 3
+
+
+def test_quantities_are_summarised_in_deciles_and_codes_are_not(conn, db):
+    rng = np.random.default_rng(3)
+    minutes, store = rng.integers(2000, size=8000), rng.integers(60, size=8000)
+    late = rng.random(8000) < minutes / 4000 + 0.4 * (store % 2)
+    create(conn, "t", minutes=minutes, store=store, late=late.astype(int))
+    found = by_name(db.drivers("t", "late"))
+    assert not found["minutes"].identifier
+    assert found["minutes"].leading_values[0]["x_value"] == f"({np.sort(minutes)[7199]},)"
+    assert int(found["store"].leading_values[0]["x_value"]) % 2 == 1
+    assert set(steps(found.values())) == {"minutes", "store"}
+
+
+@pytest.mark.parametrize("nulls", ["level", "drop"])
+def test_gains_follow_the_rule_for_nulls(conn, db, nulls):
+    rng = np.random.default_rng(4)
+    a, b, c = rng.integers(3, size=(3, 2000))
+    y = (rng.random(2000) < 0.05 + 0.3 * a + 0.15 * b).astype(int)
+    a, b, y = (np.where(rng.random(2000) < 0.1, None, column) for column in (a, b, y))
+    create(conn, "t", a=a, b=b, c=c, y=y)
+    rows = [row for row in zip(a, b, y, strict=True) if nulls == "level" or None not in row]
+    second = by_name(db.drivers("t", "y", nulls=nulls))["b"]
+    assert second.step == 2
+    assert second.gain == pytest.approx(float(by_definition.mu(rows, [1], 2, given=[0])))
+    assert second.combined_mu == pytest.approx(float(by_definition.mu(rows, [0, 1], 2)))
+
+
+def test_a_label_of_customers_is_tested_on_customers(conn, db):
+    rng = np.random.default_rng(5)
+    label, habit = rng.integers(6, size=60), rng.random(60)
+    owner = np.repeat(np.arange(60), 50)
+    create(conn, "t", owner=owner, label=label[owner], y=(rng.random(3000) < habit[owner]) * 1)
+    conn.execute("""CREATE TABLE owners AS SELECT DISTINCT owner FROM t;
+                    ALTER TABLE owners ADD PRIMARY KEY (owner);
+                    ALTER TABLE t ADD FOREIGN KEY (owner) REFERENCES owners""")
+    [naive] = db.drivers("t", "y", columns="label", unit=[])
+    [honest] = db.drivers("t", "y", columns="label")
+    assert (naive.step, naive.unit) == (1, None)
+    assert (honest.step, honest.unit, honest.leading_values) == (None, "owner", None)
+    assert honest.p_value == pytest.approx(db.tau("t", "label", "y").p_value)
+    assert len(db.network("t", columns=["label", "y"], unit=[])) == 1
+    assert db.network("t", columns=["label", "y"]) == []
