@@ -93,8 +93,7 @@ BEGIN
            coalesce(request.bins, '{}') || jsonb_object_agg(x, 10)
     INTO places, names, request.bins
     FROM unnest(results) WITH ORDINALITY
-    WHERE status IN ('ok', 'key_x')
-      AND pgdep._quantity_note(columns[ordinality], x_levels, n) IS NOT NULL;
+    WHERE status = 'ok' AND pgdep._quantity_note(columns[ordinality], x_levels, n) IS NOT NULL;
     IF places IS NULL THEN
         RETURN;
     END IF;
@@ -104,7 +103,6 @@ BEGIN
     FROM pgdep._measure_pairs(
         request, deciles, ARRAY(SELECT generate_subscripts(places, 1)),
         array_fill(cardinality(deciles), ARRAY[cardinality(places)]), kept_cells) AS pair
-    WHERE (forward).mu >= coalesce((results[places[first]]).mu / 3, 0)
-      AND (forward).p_value <= 0.01;
+    WHERE (forward).mu >= (results[places[first]]).mu / 3 AND (forward).p_value <= 0.01;
 END
 $$;

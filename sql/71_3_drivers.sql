@@ -62,13 +62,13 @@ BEGIN
                                  results[quantity.place].n), '')), '');
         columns[quantity.place] := quantity.binned;
         counted[quantity.place] := quantity.cells;
+        request.bins := coalesce(request.bins, '{}') || jsonb_build_object(names[quantity.place], 10);
     END LOOP;
     FOR place IN 1 .. cardinality(names) LOOP
         drivers[place] := pgdep._driver(
             results[place], results[place].x_bins IS NULL AND columns[place].bins IS NOT NULL,
             names[originals[place]]);
-        IF results[place].status = 'ok' AND results[place].p_value <= 0.05
-           OR results[place].x_bins IS NULL AND columns[place].bins IS NOT NULL THEN
+        IF results[place].p_value <= 0.05 THEN
             drivers[place].leading_values := pgdep._leading_values(counted[place], request.drop_nulls);
         END IF;
     END LOOP;
@@ -76,7 +76,7 @@ BEGIN
     FOR step IN
         SELECT * FROM pgdep._combination(request, columns, ARRAY(
             SELECT ordinality::int FROM unnest(drivers) WITH ORDINALITY
-            WHERE status IN ('ok', 'key_x') AND NOT leak AND NOT identifier AND same_as IS NULL
+            WHERE status = 'ok' AND NOT leak AND NOT identifier AND same_as IS NULL
         ), counted, alpha, max_steps)
     LOOP
         drivers[step.place].step := step.step;

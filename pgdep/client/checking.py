@@ -63,7 +63,9 @@ def _outcome(db: Checking, check: Rule | DriftBound, offenders: int | None) -> C
         return CheckOutcome(name, check.source, False, finding, None)
 
 
-def _rule(db: Checking, rule: Rule, limit: int | None) -> tuple[bool, str, Result[Violation] | None]:
+def _rule(
+    db: Checking, rule: Rule, limit: int | None
+) -> tuple[bool, str, Result[Violation] | None]:
     xs = [rule.x] if isinstance(rule.x, str) else rule.x
     binned = {name.casefold() for name in rule.bins or ()}
     plain = {name: "none" for name in (*xs, rule.y) if name.casefold() not in binned}

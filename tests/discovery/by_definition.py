@@ -20,7 +20,9 @@ def mu(rows, xs, y, given=()):
     for stratum in groups(rows, given):
         levels = groups(stratum, xs)
         observed += sum(disagreement(level, y) for level in levels)
-        expected += disagreement(stratum, y) * (len(stratum) - len(levels)) / max(len(stratum) - 1, 1)
+        expected += (
+            disagreement(stratum, y) * (len(stratum) - len(levels)) / max(len(stratum) - 1, 1)
+        )
     return 1 - observed / expected if expected else None
 
 

@@ -15,7 +15,9 @@ def create(conn, name, **columns):
         sql.SQL("{} " + kind).format(sql.Identifier(key))
         for key, kind in zip(values, types, strict=True)
     )
-    conn.execute(sql.SQL("DROP TABLE IF EXISTS {0}; CREATE TABLE {0} ({1})").format(table, definitions))
+    conn.execute(
+        sql.SQL("DROP TABLE IF EXISTS {0}; CREATE TABLE {0} ({1})").format(table, definitions)
+    )
     with conn.cursor().copy(sql.SQL("COPY {} FROM STDIN").format(table)) as copy:
         for row in zip(*values.values(), strict=True):
             copy.write_row(row)

@@ -111,7 +111,9 @@ def test_violations_are_the_rows_outside_each_majority(conn, db, rows, nulls):
     rows = [(*row, number) for number, row in enumerate(rows)]
     create(conn, "t", **dict(zip(("a", "b", "y", "id"), zip(*rows, strict=True), strict=True)))
     expected = {}
-    for group in by_definition.groups(complete(rows, range(3)) if nulls == "drop" else rows, [0, 1]):
+    for group in by_definition.groups(
+        complete(rows, range(3)) if nulls == "drop" else rows, [0, 1]
+    ):
         values = [row[2] for row in group]
         most = max(map(values.count, values))
         winner, *rivals = [value for value in (0, 1, 2, None) if values.count(value) == most]
