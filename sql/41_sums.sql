@@ -78,13 +78,23 @@ CREATE FUNCTION pgdep._association(
     xs int[], ys int[], counts float8[], x_totals float8[], y_totals float8[], total float8,
     all_cells float8, OUT chi2 float8, OUT information float8
 ) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    -- The products of the totals of the empty cells, each of which adds its expected count.
+    missing float8;
 BEGIN
-    -- An empty cell adds its expected count to chi-square.
-    SELECT sum((n * total - product) ^ 2 / product) / total
-           + CASE WHEN count(*) < all_cells THEN (total * total - sum(product)) / total ELSE 0 END,
+    SELECT sum((n * total - product) ^ 2 / product), total * total - sum(product),
            greatest(0, sum(n * ln(n * total / product)))
-    INTO chi2, information
+    INTO chi2, missing, information
     FROM (SELECT x_totals[unnest(xs)] * y_totals[unnest(ys)], unnest(counts)) AS cells (product, n);
+    IF cardinality(counts) = all_cells THEN
+        missing := 0;
+    ELSIF total > 2 ^ 26 THEN
+        -- The square of the total is no longer exact.
+        SELECT sum(x_totals[x] * absent) INTO missing
+        FROM (SELECT x, total - sum(y_totals[y]) AS absent
+              FROM (SELECT unnest(xs), unnest(ys)) AS cells (x, y) GROUP BY x) AS levels;
+    END IF;
+    chi2 := (chi2 + missing) / total;
 END
 $$;
 
