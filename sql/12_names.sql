@@ -43,7 +43,10 @@ BEGIN
               AND lower(attname::text COLLATE "default") = lower(wanted COLLATE "default"));
     END IF;
 
-    IF matches = '{}' THEN
+    IF matches = '{}' AND wanted LIKE '{%}' THEN
+        PERFORM pgdep._refuse(format('%s has no column "%s"', source, left(wanted, 100)),
+                              'Write several x columns as ARRAY[''a'', ''b''].', '42703');
+    ELSIF matches = '{}' THEN
         PERFORM pgdep._refuse(
             format('%s has no column "%s"', source, left(wanted, 100)),
             coalesce((

@@ -16,8 +16,9 @@ EXCEPTION WHEN syntax_error_or_access_rule_violation OR data_exception THEN
     GET STACKED DIAGNOSTICS original_hint = PG_EXCEPTION_HINT;
     PERFORM pgdep._refuse(
         'where_sql: ' || replace(SQLERRM, 'at or near "]"', 'at end of input'),
-        coalesce(nullif(original_hint, ''),
-                 'Give one condition, without the word WHERE, such as: amount > 0.'),
+        CASE WHEN original_hint <> '' THEN original_hint
+             WHEN SQLSTATE = '42501' THEN 'Ask the owner for a GRANT on all that the filter reads.'
+             ELSE 'Give one condition, without the word WHERE, such as: amount > 0.' END,
         SQLSTATE);
 END
 $$;
@@ -35,9 +36,10 @@ BEGIN
         PERFORM pgdep._refuse(
             format('the weight "%s" is of type %s', request.weight, type), hint, '42804');
     END IF;
+    -- For NaN and infinity, the fractional part is NaN.
     SELECT * INTO seen FROM pgdep._read(request, format(
         $sql$ SELECT min(coalesce(w::text, 'NULL'))
-                         FILTER (WHERE w IS NULL OR w < 0 OR w <> trunc(w) OR w >= 'Infinity'::float8),
+                         FILTER (WHERE w IS NULL OR w < 0 OR w - trunc(w) <> 0),
                      sum(w::numeric)
               FROM (SELECT %I %s) AS weights (w) $sql$,
         request.weight, request.rows_from)) AS weights (bad text, total numeric);

@@ -36,7 +36,7 @@ CREATE FUNCTION pgdep._described(request pgdep._request, name text) RETURNS pgde
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     identifier_name CONSTANT text :=
-        '(?i)((^|[^a-z])(id|key|code|no|nr|num|number|sku|zip|fk)|code|id|key)$|^id[^a-z]';
+        '(?i)((^|[^a-z])(id|key|code|no|nr|num|number|sku|zip|fk)|code|(?<!pa)id|key)$|^id[^a-z]';
     attribute record;
     type record;
     described pgdep._column;

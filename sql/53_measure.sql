@@ -1,11 +1,12 @@
 -- The aggregate that measures any count query.
 --
--- Its state is {cursor, x type, y type, x collation, y collation, x, y, n, x, y, n, ...}.
+-- Its state is {cursor, x type, y type, x collation, y collation, total, x, y, n, x, y, n, ...}.
 -- PostgreSQL copies a state for every row, so a long one is parked in a cursor, whose name starts
 -- the next. That keeps the time linear, and needs no write.
 
-CREATE OR REPLACE FUNCTION pgdep._measure_step(state text[], x anyelement, y anycompatible, n numeric)
-RETURNS text[]
+CREATE OR REPLACE FUNCTION pgdep._measure_step(
+    state text[], x anyelement, y anycompatible, n numeric
+) RETURNS text[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
 DECLARE
@@ -16,7 +17,9 @@ BEGIN
         PERFORM pgdep._refuse(format('a count cannot be %s', coalesce(n::text, 'NULL')),
                               'n counts rows: a whole number from 0 to 10^15.');
     ELSIF state IS NULL THEN
-        state := ARRAY[NULL, format_type(pg_typeof(x), -1), format_type(pg_typeof(y), -1), NULL, NULL];
+        -- coalesce gives the type under a domain, which might refuse an outer join's NULL.
+        state := ARRAY[NULL, format_type(pg_typeof(coalesce(x, NULL)), -1),
+                       format_type(pg_typeof(coalesce(y, NULL)), -1), NULL, NULL, '0'];
         -- pg_collation_for refuses types that have no collation.
         IF (SELECT typcollation <> 0 FROM pg_type WHERE oid = pg_typeof(x)) THEN
             state[4] := pg_collation_for(x);
@@ -26,7 +29,12 @@ BEGIN
         END IF;
     ELSIF cardinality(state) > longest THEN
         OPEN parked NO SCROLL FOR SELECT state;
-        state := parked::text || state[2:5];
+        state := parked::text || state[2:6];
+    END IF;
+    state[6] := state[6]::bigint + n::bigint;
+    IF state[6]::bigint > 1e15 THEN
+        PERFORM pgdep._refuse('the counts add up to more than the limit of 10^15',
+                              'n counts rows.', '22003');
     END IF;
     RETURN state || ARRAY[x::text, y::text, trunc(n)::text];
 END
@@ -55,7 +63,7 @@ BEGIN
     LOOP
         -- Expanded, so that a subscript does not walk the array.
         elements := state;
-        FOR place IN 6 .. coalesce(cardinality(elements), 0) BY 3 LOOP
+        FOR place IN 7 .. coalesce(cardinality(elements), 0) BY 3 LOOP
             x := elements[place];
             y := elements[place + 1];
             n := elements[place + 2]::bigint;
@@ -86,10 +94,6 @@ BEGIN
     request.drop_nulls := false;
     EXECUTE format('SELECT (cells).* FROM (%s OFFSET 0) AS counted (cells)',
                    pgdep._cells_query(request, ARRAY[x], y, '{}')) INTO cells USING state;
-    IF (SELECT sum(n) FROM unnest(cells.n) AS n) > 1e15 THEN
-        PERFORM pgdep._refuse('the counts add up to more than the limit of 10^15',
-                              'n counts rows.', '22003');
-    END IF;
     RETURN (pgdep._measured_pair(request, 1, 2, x, y, cells, 0)).forward;
 END
 $$;

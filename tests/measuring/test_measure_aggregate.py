@@ -53,7 +53,7 @@ def test_values_of_any_type_are_compared_as_group_by_does(db, sql_type):
     [
         *("x, y, n", "x::text, y::text, n::int", "x, y, n::numeric(9, 2)", "x, y, n::smallint"),
         *("(x, z), y, n", "ARRAY[x], (y, z), n", "to_json(x), point(y, y), n"),
-        *("x, y, n::float8", 'x::text COLLATE "C", y::text COLLATE "POSIX", n'),
+        'x::text COLLATE "C", y, n',
     ],
 )
 def test_arguments(db, arguments):

@@ -60,7 +60,7 @@ CALLS = {
     "binary_rule('t', 'region', 'y')": ("22023", 'which value of "region"', "x_true =>"),
     "binary_rule('t', 'y', 'x')": ("22023", 'which value of "x"', "y_true =>"),
     "binary_rule('t', 'region', 'y', 'r9')": ("22023", "never holds", "pgdep.counts"),
-    "binary_rule('t', 'x', 'y', 'one')": ("22023", "x_true", "pgdep.counts"),
+    "binary_rule('t', 'x', 'y', 'one')": ("22023", '"one"', "integer"),
     "measure(1, 1, -1)": ("22023", "cannot be -1", "whole number"),
     "measure(1, 1, 0.5)": ("22023", "cannot be 0.5", "whole number"),
     "measure(1, 1, NULL)": ("22023", "cannot be NULL", "whole number"),
