@@ -17,14 +17,17 @@ CREATE FUNCTION pgdep._row_design(
 ) RETURNS pgdep._permutable
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    -- Asking for over three labels has a key's levels counted too.
-    cells pgdep._cells := pgdep._grouped_cells(request, xs, y, given, labelled => 4);
+    cells pgdep._cells;
     both_sums pgdep._both_sums;
     sums pgdep._sums;
     forward pgdep.dependency;
     backward pgdep.dependency;
     design pgdep._permutable;
 BEGIN
+    -- A key's levels are counted like any others, since each is a place to deal to.
+    xs[1].is_key := false;
+    y.is_key := false;
+    cells := pgdep._grouped_cells(request, xs, y, given);
     IF request.drop_nulls THEN
         cells := pgdep._without_nulls(cells);
     END IF;
@@ -51,6 +54,87 @@ BEGIN
 END
 $$;
 
+-- The cells of each entity. As in tau, a row without a key is an entity of its own, and an entity
+-- that spans strata counts only in the one that has most of its rows.
+CREATE FUNCTION pgdep._cells_by_entity(
+    request pgdep._request, key text[], xs pgdep._column[], y pgdep._column, given pgdep._column[]
+) RETURNS pgdep._permutable
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    most_cells CONSTANT int := 10000000;
+    keys CONSTANT pgdep._column[] :=
+        ARRAY(SELECT pgdep._described(request, name) FROM unnest(key) AS name);
+    entity CONSTANT record := pgdep._side(keys, 0);
+    query CONSTANT text := format(
+        'SELECT %s, %s, %s, %s, coalesce(%s, 1), n FROM (%s) AS counted',
+        entity.number, entity.has_null, (pgdep._side(xs, cardinality(keys))).number,
+        (pgdep._side(ARRAY[y], cardinality(keys || xs))).number,
+        (pgdep._side(given, cardinality(keys || xs) + 1)).number,
+        pgdep._group_query(pgdep._complete_rows(request, xs || y || given),
+                           pgdep._levels_of(keys || xs || y || given)));
+    design pgdep._permutable;
+BEGIN
+    WITH counted AS (
+        SELECT *, sum(n) OVER (PARTITION BY e, z) AS stratum_rows,
+               sum(CASE WHEN is_keyless THEN n ELSE 1 END) OVER () AS cells
+        FROM pgdep._read(request, query)
+            AS counted (e int, is_keyless boolean, i int, j int, z int, n bigint)
+    ), kept AS (
+        SELECT *, first_value(z) OVER (PARTITION BY e ORDER BY stratum_rows DESC, z) AS main_z
+        FROM counted
+        -- With a constant argument, the planner would make the call.
+        WHERE cells <= most_cells OR pgdep._too_many_cells(least(cells, most_cells)::int) > cells
+    ), cells AS (
+        SELECT z, e, i, j, n FROM kept WHERE z = main_z AND NOT is_keyless
+        UNION ALL
+        SELECT z, -row_number() OVER (ORDER BY z, i, j), i, j, 1
+        FROM kept, generate_series(1, n) WHERE is_keyless
+    )
+    SELECT array_agg(z), array_agg(e), array_agg(i), array_agg(j), array_agg(n)
+    INTO design.strata, design.entities, design.xs, design.ys, design.counts FROM cells;
+    RETURN design;
+END
+$$;
+
+-- Adds the measures of entities that each weigh as one row, shared among their levels of y.
+CREATE FUNCTION pgdep._entity_measures(design pgdep._permutable) RETURNS pgdep._permutable
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off AS $$
+DECLARE
+    w float8;
+    can_vary boolean;
+BEGIN
+    WITH shares AS (
+        SELECT z, e, i, j, round(n, 30) / sum(n) OVER (PARTITION BY e) AS share
+        FROM unnest(design.strata, design.entities, design.xs, design.ys, design.counts)
+            AS cells (z, e, i, j, n)
+    ), groups AS (
+        -- The disagreement about y in each level of x, each entity and each whole stratum.
+        SELECT z, e, i, round(sum(part)) AS size, sum(part) - sum(part ^ 2) / sum(part) AS spread
+        FROM (SELECT z, e, i, sum(share) AS part FROM shares
+              GROUP BY z, j, GROUPING SETS (i, e, ())) AS parts
+        GROUP BY z, e, i
+    ), strata AS (
+        SELECT max(size) AS n, count(i) AS levels,
+               sum(spread) FILTER (WHERE i IS NOT NULL) AS within_levels,
+               sum(spread) FILTER (WHERE e IS NOT NULL) AS within_entities,
+               sum(spread) FILTER (WHERE coalesce(e, i) IS NULL) AS whole
+        FROM groups GROUP BY z
+    )
+    -- Theorem 2 holds for the disagreement between entities. That within them stays as it is.
+    SELECT sum(n), round(sum(within_levels), 20), round(sum(whole), 20),
+           round(sum(within_entities + (whole - within_entities) * (n - levels)
+                                       / greatest(n - 1, 1)), 20),
+           bool_or(levels > 1 AND levels < n AND whole - within_entities > 1e-20)
+    INTO design.n, w, design.v, design.ew, can_vary FROM strata;
+    design.status := CASE WHEN can_vary THEN 'ok' ELSE 'untestable' END;
+    design.pdep := 1 - w / design.n;
+    design.expected_pdep := 1 - design.ew / design.n;
+    design.tau := 1 - w / nullif(design.v, 0);
+    design.mu := 1 - w / nullif(design.ew, 0);
+    RETURN design;
+END
+$$;
+
 CREATE FUNCTION pgdep._requested_design(request pgdep._request, x text[], y text)
 RETURNS pgdep._permutable
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -60,11 +144,30 @@ DECLARE
     xs CONSTANT pgdep._column[] := trim_array(columns, 1);
     target CONSTANT pgdep._column := columns[cardinality(columns)];
     given CONSTANT pgdep._column[] := pgdep._countable_columns(request, request.given);
-    design pgdep._permutable;
+    design pgdep._permutable := pgdep._row_design(request, xs, target, given);
+    pair pgdep.dependency;
+    task pgdep._unit_task;
 BEGIN
-    design := pgdep._row_design(request, xs, target, given);
-    design.x := (pgdep._as_one(xs)).name;
-    design.y := target.name;
+    pair.x := (pgdep._as_one(xs)).name;
+    pair.y := target.name;
+    pair.status := design.status;
+    IF EXISTS (SELECT FROM pgdep._unit_keys(request)) THEN
+        task := (pgdep._unit_tasks(request, ARRAY[pgdep._joint(xs), target], ARRAY[pair]))[1];
+    END IF;
+    IF task.is_drawn OR task.is_reversed THEN
+        PERFORM pgdep._refuse(
+            format('rows repeat the unit "%s", and "%s" cannot be permuted among its values, '
+                   'since it varies within them', array_to_string(task.key, ', '), pair.x),
+            CASE WHEN task.is_drawn THEN 'pgdep.tau tests such a pair.'
+                 ELSE 'Swap x and y, which tests the same independence.' END
+            || ' With an empty unit, rows count as independent.');
+    ELSIF task.key IS NOT NULL THEN
+        design := pgdep._entity_measures(
+            pgdep._cells_by_entity(request, task.key, xs, target, given));
+        design.unit := array_to_string(task.key, ', ');
+    END IF;
+    design.x := pair.x;
+    design.y := pair.y;
     design.given := nullif(array_to_string(request.given, ', '), '');
     design.sample := request.sample;
     RETURN design;

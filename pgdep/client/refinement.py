@@ -22,6 +22,8 @@ _SMALLEST_P = 1e-4
 _LARGEST_UNCORRECTED_P = 0.3
 # A draw that costs more than shuffling this many rows would take seconds for each pair.
 _LARGEST_DRAW = 20_000
+_EVIDENCE = 0.05
+_REVERSED: Mapping[str | None, str] = {"x->y": "y->x", "y->x": "x->y"}
 
 
 def refined_scan(
@@ -41,6 +43,7 @@ def refined_scan(
         return better
 
     results = [*pool.map(refine, rough), *(row for row in rows if not _is_rough(row))]
+    results = _with_directions(results)
     if progress and not rough:
         progress(1)
     return pool.clients[0].fetch(
@@ -51,8 +54,25 @@ def refined_scan(
     )
 
 
+def _with_directions(rows: list[Dependency]) -> list[Dependency]:
+    """As in SQL, a pair has a direction only if one of its two p-values is evidence."""
+    by_pair = {(row.x, row.y): row for row in rows}
+
+    def direction(row: Dependency) -> str | None:
+        reverse = by_pair[row.y, row.x]
+        if row.unit or row.p_value is None or reverse.p_value is None:
+            return row.direction
+        if min(row.p_value, reverse.p_value) > _EVIDENCE:
+            return "none"
+        return _REVERSED.get(reverse.direction, row.direction)
+
+    return [replace(row, direction=direction(row)) for row in rows]
+
+
 def _is_rough(row: Dependency) -> bool:
-    return row.status == "ok" and bool(row.coarse) and (row.p_value or 0) > _SMALLEST_P
+    # A unit's p-value also allows for unequal numbers of rows, which permuting would not.
+    is_coarse = row.status == "ok" and bool(row.coarse) and not row.unit
+    return is_coarse and (row.p_value or 0) > _SMALLEST_P
 
 
 def _refined(
@@ -61,11 +81,12 @@ def _refined(
     """The row with a better p-value, if that could matter and is affordable."""
     from pgdep.randomization.methods import design_of, draw_cost, null_distribution
 
-    observed = read_design(client, source, row.x, row.y, {**options, "columns": None})
+    observed = read_design(client, source, row.x, row.y, {**options, "columns": None, "unit": []})
     design = design_of(observed)
     if observed["uncorrected_p"] >= _LARGEST_UNCORRECTED_P or draw_cost(design) > _LARGEST_DRAW:
         return row
     null = null_distribution(design, "auto", DEFAULT_PERMUTATIONS, options.get("seed") or 0)
     how = f"from {null.draws:,} permutations" if null.draws else "exact"
     note = " ".join(filter(None, [row.note, f"The p-value is {how}."]))
-    return replace(row, p_value=null.p_value, log10_p=math.log10(null.p_value), note=note)
+    row = replace(row, direction=observed["direction"], note=note)
+    return replace(row, p_value=null.p_value, log10_p=math.log10(null.p_value))

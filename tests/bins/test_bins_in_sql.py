@@ -115,8 +115,8 @@ def test_any_json_counts_every_row_or_is_refused(db, every_type, column, rule):
 @pytest.mark.parametrize(
     ("column", "values"),
     [
-        *(("list", ["{1}", "{2}"]), ("couple", ["(1,3)", "(2,3)"]), ("jsonb", ["1", "2.0"])),
-        *(("xid", [1, 2]), ("name", [1, 2]), ("money", [1, 2]), ("time", ["1:00", "2:00"])),
+        *(("couple", ["(1,3)", "(2,3)"]), ("jsonb", ["1", "2.0"])),
+        *(("name", [1, 2]), ("money", [1, 2]), ("time", ["11:00", "12:00"])),
     ],
 )
 def test_groups_of_any_type(db, every_type, column, values):

@@ -224,10 +224,49 @@ def test_whole_entities_are_permuted(db, method):
     assert test.null_mean == pytest.approx(test.expected_pdep, abs=0.003 if test.hits else 1e-12)
 
 
+def test_a_foreign_key_is_the_unit_unless_rows_are_called_independent(db):
+    load_planes(db)
+    named = db.permutation_test("t", "x", "y", unit="plane")
+    db.query("ALTER TABLE t ADD FOREIGN KEY (plane) REFERENCES planes")
+    assert db.permutation_test("t", "x", "y") == named
+    assert len({draw.pdep for draw in db.shuffle("t", "x", "y", 200, seed=1)}) == len(
+        named.distribution
+    )
+    as_rows = db.permutation_test("t", "x", "y", unit=[])
+    assert (named.n, as_rows.n, as_rows.unit) == (6, 60, None)
+    assert as_rows.p_value < 0.01 < named.p_value
+    assert db.scan("t", columns=["x", "y"], refine=True) == db.scan("t", columns=["x", "y"])
+
+
 def test_a_unit_must_determine_x(db):
     load_planes(db)
-    with pytest.raises(pgdep.BadInput, match="plane"):
-        db.permutation_test("t", "y", "x", unit="plane")
+    db.query("ALTER TABLE t ADD FOREIGN KEY (plane) REFERENCES planes, ADD flight serial")
+    db.query("UPDATE t SET flight = flight % 2")
+    with pytest.raises(pgdep.BadInput, match=r"(?s)plane.*Swap x and y"):
+        db.permutation_test("t", "y", "x")
+    with pytest.raises(pgdep.BadInput, match=r"(?s)plane.*pgdep\.tau"):
+        db.permutation_test("t", "y", "flight", unit="plane")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rows_without_a_key_and_entities_that_span_strata(db, method):
+    # Counted once each and in their main stratum, these are Table 1 and one more entity.
+    db.query(
+        """CREATE TABLE t (id, z, x, y, n) AS VALUES (NULL, 0, 0, 0, 2), (1, 0, 1, 0, 3),
+               (1, 1, 1, 1, 2), (2, 0, 1, 1, 9), (NULL, 0, 2, 1, 1), (3, 1, 2, 0, 1),
+               (4, 0, 0, NULL, 5)"""
+    )
+    options = {"unit": "id", "given": "z", "weight": "n", "nulls": "drop", "seed": 1}
+    test = db.permutation_test("t", "x", "y", 999, method=method, **options)
+    assert (test.n, test.pdep, test.mu) == pytest.approx((6, 5 / 6, 1 / 6))
+    assert_near(test, 0.6)
+
+
+def test_a_declared_key_is_shuffled_like_any_other(db):
+    db.query("CREATE TABLE t (x int PRIMARY KEY, y int)")
+    db.query("INSERT INTO t VALUES (1, 1), (2, 1), (3, 2)")
+    assert db.shuffle("t", "x", "y", 1) == [pgdep.Draw(1, 1, 1, None)]
+    assert db.permutation_test("t", "y", "x").pdep == pytest.approx(2 / 3)
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,14 @@ def test_other_rows_keep_the_closed_form(db, matrix):
     assert db.scan("t", refine=True) == db.scan("t")
 
 
+def test_direction_follows_the_refined_p_values(db):
+    # The exact p-value is 1 / 21: there is evidence, which the closed form just misses.
+    load(db, [[0, 2], [1, 2], [4, 0]])
+    before, after = by_pair(db.scan("t")), by_pair(db.scan("t", refine=True))
+    assert (before["x", "y"].direction, before["y", "x"].direction) == ("none", "none")
+    assert (after["x", "y"].direction, after["y", "x"].direction) == ("x->y", "y->x")
+
+
 def test_many_tables_are_sampled_repeatably(db):
     # Of 200 pairs of rows, three share their y.
     db.query(
