@@ -71,7 +71,7 @@ DECLARE
     source pgdep._column := coding.source;
     labels text[] := coding.known[:CASE WHEN coding.levels <= kept_cells THEN kept_cells ELSE 3 END];
 BEGIN
-    IF source.labels IS NOT NULL THEN
+    IF source.labels IS NOT NULL AND NOT source.is_key THEN
         labels := ARRAY(SELECT source.labels[bin] FROM unnest(labels::int[]) AS bin);
     END IF;
     source.level := NULL;

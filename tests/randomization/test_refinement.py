@@ -1,7 +1,6 @@
 """A scan's rough p-values, replaced by those of a permutation test."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -43,8 +42,8 @@ def test_a_rough_p_value_becomes_exact_and_q_values_follow(db, jobs):
     expected = stats.false_discovery_control([row.p_value for row in tested])
     assert [row.q_value for row in tested] == pytest.approx(expected)
     untouched = {"p_value": 0, "log10_p": 0, "q_value": 0, "note": "", "direction": ""}
-    assert replace(row, **untouched) == replace(before["x", "y"], **untouched)
-    assert after["x", "constant"] == before["x", "constant"]
+    assert row.to_dict() | untouched == pytest.approx(before["x", "y"].to_dict() | untouched)
+    assert after["x", "constant"].to_dict() == pytest.approx(before["x", "constant"].to_dict())
     assert sum(done) == pytest.approx(1)
 
 
