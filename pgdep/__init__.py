@@ -14,6 +14,7 @@ from pgdep.client.discovery import (
 from pgdep.client.measuring import BinaryRule, Cell, Dependency, PlanStep
 from pgdep.client.randomization import Draw
 from pgdep.client.stored import Drift, Run, Share, StoredCell, StoredColumn, StoredDependency
+from pgdep.client.related import Relationship
 from pgdep.errors import (
     BadInput,
     Cancelled,
@@ -65,6 +66,7 @@ __all__ = [
     "PermutationTest",
     "PlanStep",
     "Report",
+    "Relationship",
     "Result",
     "Row",
     "Run",

@@ -153,8 +153,7 @@ DECLARE
 BEGIN
     EXECUTE format($sql$
         SELECT ARRAY(
-            SELECT ROW(z, ARRAY[x[$2]], sum(copies), degree, sum(copies * squares) / sum(copies),
-                       NULL, ARRAY[%s])::pgdep._entity
+            SELECT ROW(z, ARRAY[x[$2]], sum(copies), degree, NULL, NULL, ARRAY[%s])::pgdep._entity
             FROM unnest($1) GROUP BY z, degree, x[$2])
         $sql$, pgdep._each('sum(copies * v[#]) / sum(copies)', cardinality(entities[1].v)))
     INTO groups USING entities, place;

@@ -74,7 +74,8 @@ BEGIN
     FOR block IN EXECUTE format($sql$
         WITH cells AS MATERIALIZED (
             SELECT z, degree, level, copies, copies / sqrt($4[level]) AS u, n, v, mean
-            FROM unnest($1) JOIN unnest($2) USING (z, degree), array_position($3, x[1]) AS level
+            FROM unnest($1) AS groups JOIN unnest($2) AS spreads USING (z, degree),
+                 array_position($3, x[1]) AS level
             WHERE level IS NOT NULL AND copies < n
         ), weights AS MATERIALIZED (
             SELECT z, degree, one.level AS i, other.level AS j,

@@ -48,6 +48,7 @@ _TYPE_BY_NAME = {
     **dict.fromkeys(("source", "parent", "child", "through"), "regclass"),
     **dict.fromkeys(("columns", "given", "unit", "via", "parent_key"), "text[]"),
     **dict.fromkeys(("sample", "seed", "alpha", "min_mu"), "float8"),
+    **dict.fromkeys(("child_columns", "child_via", "child_key"), "text[]"),
     "bins": "jsonb",
 }
 _TYPE_BY_VALUE: tuple[tuple[type, str], ...] = (

@@ -1,0 +1,173 @@
+-- Counts or aggregates a child column for each parent. Children are grouped before they are joined.
+
+-- A child column as the tests see it.
+CREATE TYPE pgdep._outcome AS (
+    y pgdep._column,
+    -- Gives the key as c1, c2..., then the level of y, the cell's count n, the number of children
+    -- behind it, and value.
+    query text,
+    is_number boolean       -- Whether the tests compare value, and not the level.
+);
+
+CREATE FUNCTION pgdep._aggregate_name(aggregate text) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF lower(aggregate) NOT IN ('sum', 'avg', 'min', 'max', 'count', 'mode') THEN
+        PERFORM pgdep._refuse(
+            format('aggregate cannot be "%s"', left(aggregate, 100)),
+            'Use sum, avg, min, max, count or mode; or leave it out, to count every child.');
+    END IF;
+    RETURN lower(aggregate);
+END
+$$;
+
+-- The type in which an aggregate other than mode takes a column. NULL if it does not apply.
+CREATE FUNCTION pgdep._aggregated_type(aggregate text, y pgdep._column) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE
+        WHEN aggregate = 'count' OR y.type IN ('boolean', 'smallint') THEN 'integer'
+        WHEN y.type = 'real' THEN 'double precision'
+        WHEN y.type = 'money' THEN 'numeric'
+        WHEN y.type IN ('integer', 'bigint', 'numeric', 'double precision', 'interval') THEN y.type
+        WHEN aggregate IN ('min', 'max')
+             AND (y.kind IN ('continuous', 'text')
+                  OR (SELECT typtype = 'e' FROM pg_type WHERE oid = to_regtype(y.type)))
+            THEN y.type END
+$$;
+
+-- Each child counts, under its parent's x. With a mode, each parent counts once, under its
+-- commonest y; a tie is broken by a hash, since any order of the values would favour some.
+CREATE FUNCTION pgdep._counted_outcome(joined pgdep._join, y pgdep._column, is_mode boolean)
+RETURNS pgdep._outcome
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    children CONSTANT record := pgdep._children(joined, y.name);
+    width CONSTANT int := cardinality(children.key);
+BEGIN
+    y.is_key := false;
+    RETURN ROW(y, format(
+        CASE WHEN is_mode THEN $sql$
+            SELECT DISTINCT ON (%2$s) %3$s, 1::bigint AS n,
+                   sum(n) OVER (PARTITION BY %2$s)::bigint AS children, NULL::float8 AS value
+            FROM (%1$s) AS counted
+            ORDER BY %2$s, counted.n DESC, hashtextextended(ROW(%3$s)::text COLLATE "C", 1) $sql$
+        ELSE 'SELECT *, n AS children, NULL::float8 AS value FROM (%1$s) AS counted' END,
+        pgdep._group_query(pgdep._complete_rows(children.request, ARRAY[y]), children.key || y.level),
+        pgdep._outputs(0, width), pgdep._outputs(0, width + 1)), false);
+END
+$$;
+
+-- Each parent counts once, with an aggregate of y. bins apply to the aggregate.
+CREATE FUNCTION pgdep._aggregated_outcome(joined pgdep._join, plain pgdep._column, aggregate text)
+RETURNS pgdep._outcome
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    children CONSTANT record := pgdep._children(joined, plain.name);
+    key CONSTANT text := pgdep._outputs(0, cardinality(children.key));
+    type CONSTANT text := pgdep._aggregated_type(aggregate, plain);
+    rule CONSTANT jsonb := nullif((joined.child).bins -> plain.name, 'null');
+    is_quantity CONSTANT boolean := aggregate NOT IN ('min', 'max')
+                                    OR plain.kind NOT IN ('text', 'other') OR type = 'numeric';
+    y pgdep._column := plain;
+    per_parent text;
+    parents pgdep._request := joined.child;
+    cuts jsonb := rule;
+BEGIN
+    IF type IS NULL THEN
+        PERFORM pgdep._refuse(
+            format('%s does not apply to "%s", which is of type %s', aggregate, y.name, y.type),
+            'Use mode, or leave aggregate out.', '42804');
+    END IF;
+    y.type := CASE WHEN type IN ('integer', 'bigint') THEN 'numeric' ELSE type END;
+    -- As in SQL, aggregates skip NULLs. Only to count are such children of any consequence.
+    parents := children.request;
+    parents.drop_nulls := parents.drop_nulls OR aggregate <> 'count';
+    per_parent := format(
+        '(SELECT %1$s, %2$s(%3$s)::%6$s, count(*) %4$s GROUP BY %1$s) '
+        'AS child (%5$s, aggregated, children)',
+        array_to_string(children.key, ', '), aggregate,
+        CASE WHEN aggregate = 'count' THEN coalesce(quote_ident(y.name), '*')
+             ELSE format('%I::%s', y.name, type) END,
+        (pgdep._complete_rows(parents, CASE WHEN y.name IS NOT NULL THEN ARRAY[y] END)).rows_from,
+        key, y.type);
+
+    y.level := 'aggregated';
+    y.kind := CASE WHEN is_quantity THEN 'continuous' ELSE y.kind END;
+    y.name := coalesce(y.name, 'count');
+    y.is_key := false;
+    y.may_be_quantity := false;
+    IF jsonb_typeof(rule) = 'number' OR rule IS NULL AND is_quantity THEN
+        parents.is_remote := false;
+        parents.weight := 'one';
+        parents.rows_from := format(
+            'FROM (SELECT child.aggregated, 1 AS one FROM %s JOIN (SELECT %s %s) AS parent ON %s) '
+            'AS aggregates WHERE true',
+            per_parent, array_to_string(pgdep._quoted((joined.reference).parent_key), ', '),
+            (joined.parent).rows_from, pgdep._parent_of_child(joined));
+        SELECT points INTO cuts
+        FROM pgdep._read(parents, pgdep._quantiles_query(parents, y, rule)) AS found (points jsonb);
+    END IF;
+    IF cuts <> '"none"' THEN
+        y := pgdep._binned(parents, y, cuts);
+    END IF;
+    RETURN ROW(y, format(
+        'SELECT %s, %s AS c%s, 1::bigint AS n, children, %s AS value FROM %s',
+        key, y.level, cardinality(children.key) + 1,
+        CASE WHEN NOT is_quantity THEN 'NULL::float8'
+             WHEN type ~ '^(date|time|interval)' THEN 'date_part(''epoch'', aggregated)'
+             ELSE 'aggregated::float8' END, per_parent),
+        is_quantity AND coalesce(rule = '"none"', true));
+END
+$$;
+
+-- The query that joins one outcome to its parents once, and tests all of xs against it.
+CREATE FUNCTION pgdep._join_query(
+    joined pgdep._join, xs pgdep._column[], outcome pgdep._outcome, is_replicated boolean
+) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    width CONSTANT int := cardinality((joined.reference).via);
+    key CONSTANT text := pgdep._outputs(0, width);
+    parents CONSTANT pgdep._request := pgdep._complete_rows(joined.parent, xs);
+    cells pgdep._request := joined.child;
+    x pgdep._column;
+    y pgdep._column := outcome.y;
+    tables text[];
+BEGIN
+    cells.rows_from := 'FROM "pgdep joined" WHERE true';
+    cells.weight := 'n';
+    cells.is_remote := false;
+    y.level := 'c' || width + cardinality(xs) + 1;
+    FOR place IN 1 .. cardinality(xs) LOOP
+        x := xs[place];
+        x.level := 'c' || width + place;
+        x.is_key := false;
+        tables[place] := format('(%s)', pgdep._cells_query(cells, ARRAY[x], y, '{}'));
+    END LOOP;
+
+    -- The odd names keep clear of the tables that a filter may read.
+    RETURN format($sql$
+        WITH "pgdep children" AS MATERIALIZED (%1$s
+        ), "pgdep joined" (%2$s, n, children, value) AS MATERIALIZED (
+            SELECT %3$s, %4$s, child.c%5$s, child.n, child.children, child.value
+            FROM "pgdep children" AS child JOIN (SELECT %6$s, %7$s %8$s) AS parent ON %9$s
+        )
+        SELECT finding, (SELECT count(*) %8$s) AS parents,
+               (SELECT coalesce(sum(children), 0)::bigint FROM "pgdep children" AS child
+                WHERE num_nulls(%10$s) = 0
+                  AND NOT EXISTS (SELECT FROM %11$s AS parent WHERE %9$s)) AS orphans,
+               (SELECT coalesce(sum(children), 0)::bigint FROM "pgdep children" AS child
+                WHERE num_nulls(%10$s) > 0) AS null_keys
+        FROM pgdep._test_join((%12$s), ARRAY[%13$s], %14$L, %15$L) AS finding
+        $sql$,
+        outcome.query, pgdep._outputs(0, width + cardinality(xs) + 1),
+        pgdep._each('child.c#', width), pgdep._each('parent."pgdep x #"', cardinality(xs)), width + 1,
+        array_to_string(pgdep._quoted((joined.reference).parent_key), ', '),
+        (SELECT string_agg(format('%s AS "pgdep x %s"', level, ordinality), ', ')
+         FROM unnest(xs) WITH ORDINALITY),
+        parents.rows_from, pgdep._parent_of_child(joined), key, parents.relation,
+        pgdep._entities_query('TABLE "pgdep joined"', width, xs, '{}', y, 'sum(children)',
+                              CASE WHEN outcome.is_number THEN 'min(value)' END),
+        array_to_string(tables, ', '), outcome.is_number, is_replicated);
+END
+$$;
