@@ -5,6 +5,7 @@ and then copied, in turn to each of --sources tables.
 """
 
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 from time import perf_counter
 
@@ -98,7 +99,7 @@ def time_views(dsn: str, repeats: int) -> None:
         for role in ROLES:
             with pgdep.connect(make_conninfo(dsn, user=role)) as db:
                 counts.append(db.query(query)[0]["n"])
-                times.append(seconds(lambda db=db, query=query: db.query(query), repeats))
+                times.append(seconds(partial(db.query, query), repeats))
         if counts != [counts[0]] * 3 + [0] or not counts[0]:
             raise click.ClickException(f"{title}: the roles saw {counts} rows")
         click.echo(f"{title:30}{counts[0]:>10,}" + "".join(f"{t * 1000:>10,.0f}" for t in times))
@@ -118,8 +119,9 @@ def main(rows: int, runs: int, sources: int, repeats: int) -> None:
         with pgdep.connect(make_conninfo(server.dsn, user="author")) as author:
             make_tables(author, rows, sources)
             click.echo(f"{rows:,} rows, {COLUMNS} columns, {PAIRS:,} ordered pairs")
-            click.echo(f"scan     {seconds(lambda: author.scan('t1'), repeats):.2f} s")
-            click.echo(f"refresh  {seconds(lambda: author.refresh('t1'), repeats):.2f} s")
+            for function in ("scan", "refresh"):
+                query = f"SELECT count(*) FROM pgdep.{function}('t1')"
+                click.echo(f"{function:9}{seconds(partial(author.query, query), repeats):.2f} s")
         copy_first_run(owner, runs, sources)
         owner.query("VACUUM ANALYZE")
         size = owner.query(SIZE)[0]["bytes"]

@@ -82,7 +82,7 @@ ALTER TABLE pgdep._stored_shares ENABLE ROW LEVEL SECURITY;
 -- A run as one role may see it. only_columns is NULL if that is all of it.
 CREATE TYPE pgdep._sight AS (run pgdep._stored_runs, only_columns text[]);
 
--- The one way in: see sql/81_3_refresh.sql. It never holds a row.
+-- The one way in: see sql/81_4_refresh.sql. It never holds a row.
 CREATE VIEW pgdep._new_runs AS
 SELECT NULL::regclass AS source, NULL::text AS search_path, NULL::pgdep._stored_runs AS run,
        NULL::pgdep.dependency[] AS pairs, NULL::pgdep._stored_columns[] AS columns,

@@ -95,7 +95,7 @@ _TABLES_AND_VIEWS = """
             FROM pg_attribute WHERE attrelid = pg_class.oid AND attnum > 0 AND NOT attisdropped)
     FROM pg_class
     WHERE relnamespace::regnamespace::text IN ('pgdep', 'public')
-      AND relkind IN ('r', 'v') AND relname <> '_migrations'
+      AND (relkind = 'r' AND relname <> '_migrations' OR relkind = 'v' AND relname !~ '^_')
 """
 
 

@@ -99,7 +99,8 @@ def test_a_refresh_belongs_to_the_callers_transaction(conn, admin):
         before = one(conn, SETTINGS)
         pgdep.connect(conn).refresh("orders")
         assert one(conn, SETTINGS) == before
-        assert everything(conn) != everything(admin) == {}
+        assert one(conn, "SELECT count(*) FROM pgdep.runs") == 1
+        assert everything(admin) == {}
     assert everything(admin) == {}
 
 

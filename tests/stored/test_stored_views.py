@@ -47,6 +47,23 @@ def test_a_run_holds_what_scan_and_counts_give(options, conn, db):
         ] == (db.counts("mixed", x, y, **row_options).to_dicts())
 
 
+def test_cells_sort_as_their_values_do(conn, db):
+    conn.execute("""
+        CREATE TYPE size AS ENUM ('small', 'medium', 'large');
+        CREATE TABLE sorted AS
+        SELECT (enum_range(NULL::size))[1 + k] AS size, 100 - k * 46 AS whole, k * 4.5 + 2 AS part,
+               k * interval '9 days' AS wait, date '999-01-01' + 400 * k AS day, ARRAY[k] AS list,
+               chr(97 + k) AS word, i % 2 = 0 AS flag
+        FROM generate_series(1, 3000) AS i, LATERAL (SELECT nullif(ceil(log(i))::int % 4, 3)) t (k)
+    """)
+    db.refresh("sorted", bins={"day": "year"})
+    for x in ("size", "whole", "part", "wait", "day", "list", "word"):
+        counted = db.counts("sorted", x, "flag", bins={"day": "year"})
+        assert [(c.x_value, c.y_value, c.n) for c in db.count_tables("sorted", x, "flag")] == [
+            (c.x_value, c.y_value, c.n) for c in counted
+        ]
+
+
 def test_a_foreign_key_gives_stored_rows_their_unit(conn, db):
     conn.execute("""
         CREATE TABLE customers AS SELECT i AS id FROM generate_series(0, 39) AS i;

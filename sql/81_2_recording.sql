@@ -59,31 +59,6 @@ BEGIN
 END
 $$;
 
--- A count table as counts() gives it, so added over strata. NULL if its labels are too long.
-CREATE FUNCTION pgdep._kept_cells(pair pgdep._pair, drop_nulls boolean, max_cells int)
-RETURNS pgdep._stored_cells
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    bytes_a_cell CONSTANT int := 100;
-    cells pgdep._cells := pair.cells;
-BEGIN
-    IF drop_nulls THEN
-        cells := pgdep._without_nulls(cells);
-    END IF;
-    IF cells.z IS NOT NULL THEN
-        SELECT array_agg(x), array_agg(y), array_agg(n) INTO cells.x, cells.y, cells.n
-        FROM (SELECT x, y, sum(n) AS n FROM unnest(cells.x, cells.y, cells.n) AS cell (x, y, n)
-              GROUP BY x, y) AS added;
-    END IF;
-    IF cells.n IS NULL OR octet_length(array_to_string(cells.x_labels || cells.y_labels, ''))
-                          > bytes_a_cell * greatest(max_cells, 10) THEN
-        RETURN NULL;
-    END IF;
-    RETURN ROW(NULL, (pair.forward).x, (pair.forward).y, cells.x, cells.y, cells.n,
-               cells.x_labels, cells.y_labels)::pgdep._stored_cells;
-END
-$$;
-
 -- The run that `wanted` asks for, of which it takes only the options. STABLE, for one snapshot.
 CREATE FUNCTION pgdep._measured_run(source regclass, caller_path text, wanted pgdep._stored_runs)
 RETURNS pgdep._new_runs
@@ -115,9 +90,10 @@ BEGIN
     columns := pgdep._columns(request, run.columns);
 
     SELECT array_agg(forward), array_agg(backward),
-           array_remove(array_agg(pgdep._kept_cells(pair, request.drop_nulls, run.max_cells)), NULL)
+           array_remove(array_agg(pgdep._kept_cells(
+               request, columns[first], columns[second], cells, run.max_cells)), NULL)
     INTO forwards, backwards, made.cells
-    FROM pgdep._scan_pairs(request, columns, run.max_cells) AS pair;
+    FROM pgdep._scan_pairs(request, columns, run.max_cells);
     made.pairs := ARRAY(SELECT pgdep.ranked(
         pgdep._with_units(request, columns, coalesce(forwards || backwards, '{}'))));
     SELECT profiles, n INTO made.columns, run.n FROM pgdep._profiled(request, columns, made.pairs);
