@@ -19,8 +19,9 @@ BEGIN
             RAISE insufficient_privilege USING
                 MESSAGE = format('role %I may not create the schema pgdep in database %I',
                                  current_user, current_database()),
-                HINT = format('Have the database''s owner run: CREATE SCHEMA pgdep AUTHORIZATION %I',
-                              current_user);
+                HINT = format(
+                    'Have the database''s owner run: CREATE SCHEMA pgdep AUTHORIZATION %I',
+                    current_user);
         END IF;
         CREATE SCHEMA pgdep;
     ELSIF ledger IS NULL THEN
@@ -49,7 +50,7 @@ BEGIN
     IF NOT pg_has_role(owner, 'MEMBER') THEN
         RAISE insufficient_privilege USING
             MESSAGE = format('the schema pgdep belongs to role %I', owner),
-            HINT = 'Connect as that role to install or upgrade. Any role can use what is installed.';
+            HINT = 'Connect as that role to install or upgrade. Any role can then use it.';
     ELSIF owner <> current_user THEN
         PERFORM set_config('role', owner, true);
     END IF;

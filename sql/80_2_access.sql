@@ -58,7 +58,7 @@ BEGIN
              ELSE run.source_id = source.oid END
         AND has_schema_privilege(source.relnamespace, 'USAGE')
         AND NOT row_security_active(source.oid)) IS NOT TRUE THEN
-        RETURN '{}';
+        RETURN ARRAY[]::text[];
     END IF;
     RETURN ARRAY(
         SELECT attname::text FROM pg_attribute

@@ -18,7 +18,8 @@ BEGIN
         PERFORM pgdep._refuse(
             'results must have one row for each pair of different, named columns',
             format('Set x and y in every row, to names of at most %s bytes.', longest));
-    ELSIF EXISTS (SELECT x, y FROM unnest(made.cells) EXCEPT SELECT x, y FROM unnest(made.pairs)) THEN
+    ELSIF EXISTS (SELECT x, y FROM unnest(made.cells)
+                  EXCEPT SELECT x, y FROM unnest(made.pairs)) THEN
         PERFORM pgdep._refuse('cells has a pair that results lacks',
                               'Give cells the x and y of a row of results.');
     END IF;
@@ -28,8 +29,8 @@ BEGIN
     run.nulls := coalesce(lower(run.nulls), 'level');
     run.pairs := cardinality(made.pairs);
     run.n := (SELECT max(n) FROM unnest(made.pairs));
-    SELECT NULL, NULL, NULL, NULL
-    INTO run.source_id, run.source_columns, run.source_grants, run.unit_columns;
+    run.source_id := NULL;
+    run.source_grants := NULL;
     made.run := run;
     RETURN made;
 END
@@ -68,7 +69,8 @@ CREATE OR REPLACE FUNCTION pgdep.store_run(
 ) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    known CONSTANT text[] := '{columns,given,bins,nulls,weight,unit,where_sql,sample,seed}';
+    known CONSTANT text[] :=
+        '{columns,given,bins,nulls,weight,unit,where_sql,sample,seed}'::text[];
     wanted pgdep._stored_runs;
 BEGIN
     IF (CASE jsonb_typeof(options) WHEN 'object' THEN options - known ELSE options END) <> '{}' THEN
@@ -86,4 +88,4 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION pgdep.store_run IS
-    'Stores results computed elsewhere as a run of the source pg_external.label, and returns its id.';
+    'Stores results computed elsewhere as a run of pg_external.label, and returns its id.';

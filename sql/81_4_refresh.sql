@@ -73,7 +73,8 @@ BEGIN
     INTO wanted.columns, wanted.given, wanted.bins, wanted.nulls, wanted.weight, wanted.unit,
          wanted.where_sql, wanted.sample, wanted.seed, wanted.max_cells;
     INSERT INTO pgdep._new_runs (source, search_path, run)
-    VALUES ((pgdep._new_request('', source)).source, pg_catalog.current_setting('search_path'), wanted)
+    VALUES ((pgdep._new_request('', source)).source,
+            pg_catalog.current_setting('search_path'), wanted)
     RETURNING (run).run_id INTO wanted.run_id;
     RETURN wanted.run_id;
 END

@@ -23,7 +23,8 @@ DECLARE
     matches bigint;
 BEGIN
     SELECT nspname, relname INTO schema, name
-    FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE pg_class.oid = relation;
+    FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE pg_class.oid = relation;
     IF FOUND THEN
         RETURN;
     END IF;
@@ -37,7 +38,8 @@ BEGIN
     IF NOT FOUND THEN
         PERFORM pgdep._refuse(
             format('no table and no stored run has the name "%s"', left(source, 100)),
-            'pgdep.runs lists the stored sources. Write one as source_schema.source_name.', '42P01');
+            'pgdep.runs lists the stored sources. Write one as source_schema.source_name.',
+            '42P01');
     ELSIF matches > 1 THEN
         PERFORM pgdep._refuse(format('several stored sources have the name "%s"', source),
                               'Write it as source_schema.source_name.', '42P09');
@@ -99,7 +101,8 @@ CREATE FUNCTION pgdep._reader(wanted text) RETURNS pgdep._role
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     found_name CONSTANT text := (
-        SELECT name FROM (SELECT rolname::text FROM pg_roles UNION ALL VALUES ('public')) AS r (name)
+        SELECT name
+        FROM (SELECT rolname::text FROM pg_roles UNION ALL VALUES ('public')) AS r (name)
         WHERE name IN (wanted, lower(wanted)) ORDER BY name <> wanted LIMIT 1);
 BEGIN
     IF found_name IS NULL THEN

@@ -65,7 +65,8 @@ BEGIN
              ORDER BY attrelid = 'pgdep.cell'::regclass LIMIT 1)))
         FROM pg_class JOIN pg_attribute AS shown ON attrelid = pg_class.oid
         WHERE relnamespace = 'pgdep'::regnamespace AND relname IN (
-            'dependencies', 'dependency_history', 'drift', 'count_tables', 'columns', 'runs', 'shares')
+            'dependencies', 'dependency_history', 'drift', 'count_tables', 'columns', 'runs',
+            'shares')
     LOOP
         EXECUTE statement;
     END LOOP;

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pgdep import Database
+from pgdep import Database, Result, Run
 from pgdep.cli import options
 from pgdep.cli.output import Output, progress_bar, remark
 from pgdep.display import printable
@@ -35,7 +35,7 @@ def refresh(db: Database, source: str, out: Output, **arguments: Any) -> None:
     """Scan a table or view, and store the results for BI tools."""
     with progress_bar("Scanning") as progress:
         run_id = db.refresh(source, progress=progress, **arguments)
-    out.show(next(run for run in db.runs(source) if run.run_id == run_id))
+    out.show(Result(Run, (run for run in db.runs(source) if run.run_id == run_id)))
 
 
 @click.command()

@@ -58,7 +58,7 @@ class Run(OfRun):
 class StoredDependency(Dependency, OfRun):
     """A row of `pgdep.dependencies` or `pgdep.dependency_history`."""
 
-    leading = ("source_name", "run_id", *Dependency.leading)
+    leading = ("source_name", "run_id", "x", "y", "mu", "tau", "p_value", "n", "status", "note")
 
     author: str
     where_sql: str | None

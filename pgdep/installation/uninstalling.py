@@ -113,9 +113,9 @@ def _check_removable(db: Database) -> None:
 
 
 def _check_no_results(db: Database, own_objects: list[str]) -> None:
+    # Waits for a refresh that is under way, and keeps a new one out.
+    db.query("LOCK TABLE pgdep._new_runs")
     for table in db.query(_DATA_TABLES, [own_objects]):
-        # Waits for a refresh that is under way, and keeps a new one out.
-        db.query(f"LOCK TABLE {table['name']}")
         if db.query(f"SELECT true FROM {table['name']} LIMIT 1"):
             raise Error(
                 "pgdep holds stored results, which uninstalling would delete",

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from releases import catalog, contents, execute, first_release, put_to_use, wait_until
+from releases import ORDERS, catalog, contents, execute, first_release, put_to_use, wait_until
 
 import pgdep
 from pgdep.bundle import Bundle
@@ -66,3 +66,16 @@ def test_installs_at_the_same_time_take_turns(empty_dsn):
         others = [threads.submit(pgdep.install, strict) for _ in range(2)]
         wait_until(lambda: len(execute(empty_dsn, WAITING)) == 2)
     assert [other.result() for other in others] == [pgdep.__version__] * 2
+
+
+def test_an_upgrade_under_dashboards_and_refreshes_fails_nobody(dsn):
+    execute(dsn, ORDERS + "SELECT pgdep.refresh('orders')")
+    queries = ["TABLE pgdep.dependencies", "SELECT pgdep.refresh('orders')"]
+    with ThreadPoolExecutor() as threads, psycopg.connect(dsn) as slow_reader:
+        slow_reader.execute("TABLE pgdep.runs")
+        upgrade = threads.submit(pgdep.install, f"{dsn} user=installer")
+        wait_until(lambda: execute(dsn, "SELECT 1 FROM pg_locks WHERE NOT granted"))
+        others = [threads.submit(execute, dsn, query) for query in queries]
+        wait_until(lambda: len(execute(dsn, WAITING)) == 2 or others[1].done())
+    assert upgrade.result() == pgdep.__version__
+    assert [len(other.result()) for other in others] == [6, 1]
