@@ -137,8 +137,9 @@ BEGIN
             format('nulls cannot be "%s"', left(nulls, 100)),
             'Use ''level'' to count NULL as a value, or ''drop'' to leave such rows out.');
     ELSIF NOT (sample > 0 AND sample <= 1) THEN
-        PERFORM pgdep._refuse(format('sample cannot be %s', sample),
-                              'Give a fraction above 0 and up to 1: 0.1 reads a tenth of the rows.');
+        PERFORM pgdep._refuse(
+            format('sample cannot be %s', sample),
+            'Give a fraction above 0 and up to 1: 0.1 reads a tenth of the rows.');
     ELSIF sample < 1 AND weight IS NOT NULL THEN
         PERFORM pgdep._refuse(
             'a weighted table cannot be sampled',

@@ -44,7 +44,7 @@ BEGIN
         RETURN ARRAY(SELECT ROW(code, value, value, true, true, false)::pgdep._piece
                      FROM unnest(pgdep._listed_values(binned, definition)) AS value);
     END IF;
-    parts := regexp_match(definition #>> '{}', '^\s*([[(])' || bound || ',' || bound || '([])])\s*$');
+    parts := regexp_match(definition #>> '{}', format('^\s*([[(])%1$s,%1$s([])])\s*$', bound));
     IF parts IS NULL THEN
         PERFORM pgdep._refuse_bins(
             binned, format('%s is neither a range nor a list of values', definition),
@@ -62,12 +62,13 @@ CREATE FUNCTION pgdep._literal_ranks(
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN ARRAY(SELECT rank FROM pgdep._read(request, format(
-        $sql$ SELECT CASE WHEN $1[place] IS NOT NULL THEN dense_rank() OVER (ORDER BY value) END::int
-              FROM unnest($1::%s[]) WITH ORDINALITY AS literals (value, place)
+        $sql$ SELECT CASE WHEN literal IS NOT NULL
+                          THEN dense_rank() OVER (ORDER BY literal::%s) END::int
+              FROM unnest($1) WITH ORDINALITY AS literals (literal, place)
               ORDER BY place $sql$, type), literals) AS ranks (rank int));
 EXCEPTION WHEN data_exception OR undefined_function OR undefined_object THEN
     PERFORM pgdep._refuse_bins(
-        binned, SQLERRM, format('Bounds and values must suit the column''s type, %s.', binned.type));
+        binned, SQLERRM, format('Values must suit the column''s type, %s.', binned.type));
     RETURN NULL;
 END
 $$;
@@ -124,8 +125,9 @@ BEGIN
                             2147483647) AS ends) AS edges
         ORDER BY starts < ends, starts, ends, code
     LOOP
-        IF pgdep._has_ranges(binned) AND 'nan' IN (lower(trim(span.low)), lower(trim(span.high))) THEN
-            PERFORM pgdep._refuse_bins(binned, 'NaN cannot be in a bin', 'It is a level of its own.');
+        IF pgdep._has_ranges(binned) AND 'nan' IN (lower(trim(span.low)), lower(trim(span.high)))
+        THEN
+            PERFORM pgdep._refuse_bins(binned, 'NaN cannot be in a bin', 'It has its own level.');
         ELSIF span.starts >= span.ends THEN
             PERFORM pgdep._refuse_bins(
                 binned, CASE WHEN are_cuts THEN 'cut points must ascend'
@@ -142,8 +144,9 @@ BEGIN
             leaves := leaves || outside::text;
         END IF;
         IF span.high IS NOT NULL THEN
-            tests := tests || format('%s %s %L::%s', binned.level,
-                                     CASE WHEN span.has_high THEN '<=' ELSE '<' END, span.high, type);
+            tests := tests || format(
+                '%s %s %L::%s', binned.level, CASE WHEN span.has_high THEN '<=' ELSE '<' END,
+                span.high, type);
             leaves := leaves || span.code::text;
         END IF;
         reached := span.ends;
@@ -163,6 +166,21 @@ BEGIN
         CASE WHEN pgdep._has_nan(binned)
              THEN format('WHEN %s = ''NaN'' THEN %s', binned.level, outside + 1) END,
         binned.level, CASE WHEN reached = 2147483647 THEN previous ELSE outside END));
+END
+$$;
+
+-- The numbers of named bins, in the order of their lowest values: jsonb keeps no order of its own.
+CREATE FUNCTION pgdep._ascending_codes(
+    request pgdep._request, binned pgdep._column, pieces pgdep._piece[]
+) RETURNS int[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    lows CONSTANT text[] := ARRAY(SELECT low FROM unnest(pieces));
+    ranks CONSTANT int[] :=
+        pgdep._literal_ranks(request, binned, lows, pgdep._bound_type(binned, lows));
+BEGIN
+    RETURN ARRAY(SELECT code FROM unnest(pieces) WITH ORDINALITY GROUP BY code
+                 ORDER BY min(coalesce(2 * ranks[ordinality] + (NOT has_low)::int, 0)), code);
 END
 $$;
 
@@ -202,6 +220,7 @@ DECLARE
     binned pgdep._column := plain;
     cuts text[];
     pieces pgdep._piece[] := '{}';
+    codes int[];
 BEGIN
     binned.bins := rule;
     binned.is_key := false;
@@ -221,6 +240,7 @@ BEGIN
         END IF;
         FOR code IN 1 .. least(cardinality(binned.labels), most_bins) LOOP
             pieces := pieces || pgdep._named_pieces(binned, code, rule -> binned.labels[code]);
+            EXIT WHEN cardinality(pieces) > most_values;
         END LOOP;
     ELSE
         PERFORM pgdep._refuse_bins(
@@ -237,6 +257,14 @@ BEGIN
         PERFORM pgdep._refuse_bins(
             binned, format('its type, %s, cannot be cut into ranges', binned.type),
             'Use named groups, such as {"west": ["CA", "OR"]}.');
+    ELSIF binned.type LIKE '%[]' THEN
+        PERFORM pgdep._refuse_bins(binned, 'arrays cannot be binned',
+                                   'Measure a view that casts it to text.');
+    ELSIF cuts IS NULL THEN
+        codes := pgdep._ascending_codes(request, binned, pieces);
+        binned.labels := ARRAY(SELECT binned.labels[code] FROM unnest(codes) AS code);
+        pieces := ARRAY(SELECT ROW(array_position(codes, code), low, high, has_low, has_high,
+                                   is_range) FROM unnest(pieces));
     END IF;
     binned.labels := binned.labels || '{outside,NaN}'::text[];
     binned.level := pgdep._pieces_level(request, binned, pieces, cuts IS NOT NULL);

@@ -165,7 +165,8 @@ BEGIN
     backward.mu_reverse := forward.mu;
     forward.null_rows := null_rows;
     backward.null_rows := null_rows;
-    forward.direction := pgdep._direction(forward, backward, cells, null_rows > 0 AND NOT drop_nulls);
+    forward.direction := pgdep._direction(
+        forward, backward, cells, null_rows > 0 AND NOT drop_nulls);
     backward.direction := pgdep._reversed(forward.direction);
     IF forward.dof IS NOT NULL THEN
         forward.chi2_p := pgdep._probability(

@@ -1,8 +1,32 @@
 -- The aggregate that measures any count query.
 --
--- Its state is {cursor, x type, y type, x collation, y collation, total, x, y, n, x, y, n, ...}.
+-- Its state is {cursor, x type, y type, x collation, y collation, total, rows parked, x, y, n...}.
 -- PostgreSQL copies a state for every row, so a long one is parked in a cursor, whose name starts
 -- the next. That keeps the time linear, and needs no write.
+
+CREATE FUNCTION pgdep._first_state(x anyelement, y anycompatible) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    -- coalesce gives the type under a domain, which might refuse an outer join's NULL.
+    types CONSTANT oid[] := ARRAY[pg_typeof(coalesce(x, NULL)), pg_typeof(coalesce(y, NULL))];
+    x_collates CONSTANT boolean := (SELECT typcollation <> 0 FROM pg_type WHERE oid = types[1]);
+    y_collates CONSTANT boolean := (SELECT typcollation <> 0 FROM pg_type WHERE oid = types[2]);
+    -- A call has one collation for all of its arguments: the default one, if theirs conflict.
+    shared CONSTANT text := CASE WHEN x_collates THEN pg_collation_for(x)
+                                 WHEN y_collates THEN pg_collation_for(y) END;
+BEGIN
+    IF x_collates AND y_collates
+       AND NOT (SELECT collisdeterministic FROM pg_collation WHERE oid = to_regcollation(shared))
+    THEN
+        PERFORM pgdep._refuse(
+            'measure cannot tell whether x or y has a nondeterministic collation',
+            'Use pgdep.tau with weight, or add COLLATE "C" to compare both byte by byte.', '42P22');
+    END IF;
+    RETURN ARRAY[NULL, format_type(types[1], -1), format_type(types[2], -1),
+                 CASE WHEN x_collates THEN shared END, CASE WHEN y_collates THEN shared END,
+                 '0', '0'];
+END
+$$;
 
 CREATE OR REPLACE FUNCTION pgdep._measure_step(
     state text[], x anyelement, y anycompatible, n numeric
@@ -10,26 +34,23 @@ CREATE OR REPLACE FUNCTION pgdep._measure_step(
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
 DECLARE
-    longest CONSTANT int := 600;
+    held_rows CONSTANT int := 200;
+    most_rows CONSTANT int := 5000000;
     parked refcursor;
 BEGIN
     IF (n BETWEEN 0 AND 1e15 AND n = trunc(n)) IS NOT TRUE THEN
         PERFORM pgdep._refuse(format('a count cannot be %s', coalesce(n::text, 'NULL')),
                               'n counts rows: a whole number from 0 to 10^15.');
     ELSIF state IS NULL THEN
-        -- coalesce gives the type under a domain, which might refuse an outer join's NULL.
-        state := ARRAY[NULL, format_type(pg_typeof(coalesce(x, NULL)), -1),
-                       format_type(pg_typeof(coalesce(y, NULL)), -1), NULL, NULL, '0'];
-        -- pg_collation_for refuses types that have no collation.
-        IF (SELECT typcollation <> 0 FROM pg_type WHERE oid = pg_typeof(x)) THEN
-            state[4] := pg_collation_for(x);
-        END IF;
-        IF (SELECT typcollation <> 0 FROM pg_type WHERE oid = pg_typeof(y)) THEN
-            state[5] := pg_collation_for(y);
-        END IF;
-    ELSIF cardinality(state) > longest THEN
+        state := pgdep._first_state(x, y);
+    ELSIF cardinality(state) > 7 + 3 * (held_rows - 1) THEN
         OPEN parked NO SCROLL FOR SELECT state;
-        state := parked::text || state[2:6];
+        state := parked::text || state[2:6] || (state[7]::int + held_rows)::text;
+        IF state[7]::int >= most_rows THEN
+            PERFORM pgdep._refuse(
+                format('measure is given more than the limit of %s rows', most_rows),
+                'Count them with GROUP BY first, or use pgdep.tau.', '54000');
+        END IF;
     END IF;
     state[6] := state[6]::bigint + n::bigint;
     IF state[6]::bigint > 1e15 THEN
@@ -63,7 +84,7 @@ BEGIN
     LOOP
         -- Expanded, so that a subscript does not walk the array.
         elements := state;
-        FOR place IN 7 .. coalesce(cardinality(elements), 0) BY 3 LOOP
+        FOR place IN 8 .. coalesce(cardinality(elements), 0) BY 3 LOOP
             x := elements[place];
             y := elements[place + 1];
             n := elements[place + 2]::bigint;

@@ -59,6 +59,12 @@ def test_the_papers_toll_example(db, sql_type):
     assert levels(db, TOLL) == expected
 
 
+def test_named_bins_are_listed_in_the_order_of_their_values(db):
+    load(db, "numeric", [-1, 11, 5, 0, 1, None])
+    cells = db.counts("t", "v", "i", bins={"v": TOLL})
+    assert [cell.x_value for cell in cells] == ["none", "low", "medium", "high", "outside", None]
+
+
 def test_a_bound_means_what_a_real_column_prints(db):
     load(db, "real", [Decimal("0.1"), Decimal("0.7"), Decimal("0.8")])
     assert levels(db, "a: <= 0.1; b: 0.7; c: > 0.7") == ["a", "b", "c"]

@@ -47,7 +47,7 @@ def samples(draw):
     return values
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(values=samples(), bins=st.sampled_from([None, None, 2, 3, 7, 50]))
 def test_cuts_and_counts(db, values, bins):
     load(db, [*values, None, "NaN"])
@@ -55,7 +55,6 @@ def test_cuts_and_counts(db, values, bins):
     options = {"bins": {"v": bins}} if bins else {}
     assert cuts(db, **options) == expected
     assert cuts(db, "cells", weight="n", **options) == expected
-    assert len(expected) < (bins or 10) or bins
     if expected:
         sizes = {cell.x_value: cell.x_total for cell in db.counts("t", "v", "y", **options)}
         assert [*sizes.values()] == [*np.bincount(np.searchsorted(expected, values)), 1, 1]

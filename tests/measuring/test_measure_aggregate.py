@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from count_tables import TABLE_1, assert_has, close, definitions, load
 
+import pgdep
+
 # Three values of each type, of which the first two are equal but print differently if they can.
 VALUES = {
     "numeric": ("1.0", "1.00", "2"),
@@ -66,6 +68,22 @@ def test_a_domain_that_refuses_null(db):
     load(db, TABLE_1)
     db.query("CREATE DOMAIN code AS int NOT NULL")
     assert db.measure("SELECT x::code, y::code, n FROM t").mu == close(1 / 6)
+
+
+def test_one_columns_collation_is_never_applied_to_the_other(db):
+    if not db.query("SELECT 1 FROM pg_collation WHERE collprovider = 'i' LIMIT 1"):
+        pytest.skip("this server has no ICU")
+    db.connection.execute(
+        """CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2',
+                                     deterministic = false);
+           CREATE TABLE t (x text, y text COLLATE caseless);
+           INSERT INTO t VALUES ('a', 'u'), ('A', 'U'), ('b', 'v')"""
+    )
+    assert_has(db.tau("t", "x", "y"), {"x_levels": 3, "y_levels": 2})
+    assert db.measure("SELECT ascii(x), y, 1 FROM t").y_levels == 2
+    assert db.measure('SELECT x COLLATE "C", y COLLATE "C", 1 FROM t').y_levels == 3
+    with pytest.raises(pgdep.Error, match="nondeterministic"):
+        db.measure("SELECT x, y, 1 FROM t")
 
 
 def test_no_rows(db):

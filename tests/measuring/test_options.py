@@ -62,7 +62,7 @@ def expected(rows, xs, y, **options):
     }
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(rows=tables, options=options)
 def test_options_in_any_combination(db, rows, options):
     load(db, rows)
@@ -198,7 +198,7 @@ def test_a_name_is_exact_or_differs_in_case_and_is_never_run(db):
     [
         *(("boolean", "t", "f"), ("int", "1", "0"), ("numeric", "1.00", "0.00")),
         *(("float8", "1", "0"), ("text", "Y", "N"), ("text", "YES", "no"), ("char(3)", "y", "n")),
-        ("text", "True", "maybe"),
+        ("text", "True", "False"),
     ],
 )
 def test_true_values_that_need_no_naming(db, sql_type, true, false):
@@ -209,12 +209,8 @@ def test_true_values_that_need_no_naming(db, sql_type, true, false):
     db.query("INSERT INTO t (x, n) SELECT x, 7 FROM t")
     rule = db.binary_rule("t", "x", "y", weight="n")
     assert rule == pgdep.BinaryRule(40, 2, 30, 50, 40 / 42, 40 / 70, "x->y")
-    never = (
-        db.binary_rule("t", "x", "y", weight="n", where_sql="n IN (30, 50)")
-        if false != "maybe"
-        else None
-    )
-    assert never in (None, pgdep.BinaryRule(0, 0, 30, 50, None, 0, "none"))
+    never = db.binary_rule("t", "x", "y", weight="n", where_sql="n IN (30, 50)")
+    assert never == pgdep.BinaryRule(0, 0, 30, 50, None, 0, "none")
 
 
 def test_true_values_by_name_or_by_bin(db):

@@ -2,6 +2,7 @@
 
 import json
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import psycopg
@@ -295,6 +296,15 @@ def test_the_plot_shows_the_distribution_and_the_observed_value(db):
     tops = [segment[1] for segment in axes.collections[0].get_segments()]
     assert np.allclose(tops, [[0.6, 0.4], [0.8, 0.4], [1, 0.2]])
     assert axes.lines[0].get_xdata()[0] == pytest.approx(0.8)
+
+
+def test_the_manuals_query(db):
+    page = (Path(__file__).parents[2] / "docs" / "randomization.md").read_text()
+    load(db, TABLE_1)
+    db.query("CREATE VIEW orders AS SELECT x AS region, y AS churn FROM t")
+    [row] = db.query(page.partition("```sql")[2].partition("```")[0])
+    test = db.permutation_test("t", "x", "y", 99, method="shuffle", seed=1)
+    assert row["p_value"] == pytest.approx(test.p_value)
 
 
 def test_the_commands(db, dsn, tmp_path):

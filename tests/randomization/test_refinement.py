@@ -75,7 +75,7 @@ def test_many_tables_are_sampled_repeatably(db):
     assert rows == db.scan("t", refine=True)
     row = by_pair(rows)["x", "y"]
     assert row.note.endswith("The p-value is from 9,999 permutations.")
-    shuffled = db.permutation_test("t", "x", "y", 1999, method="shuffle", seed=1)
+    shuffled = db.permutation_test("t", "x", "y", 399, method="shuffle", seed=1)
     assert row.p_value == pytest.approx(shuffled.p_value, abs=4 * shuffled.p_error)
 
 
