@@ -9,7 +9,9 @@ CREATE TYPE pgdep._request AS (
     where_sql text,
     rows_from text,         -- 'FROM ... WHERE ...', to which ' AND ...' can be added.
     has_ctid boolean,       -- Whether rows_from can be split into ctid ranges.
-    is_remote boolean,      -- Whether the source is or holds a foreign table: use _group_query.
+    is_remote boolean,      -- Whether rows are on another server: count with _group_query.
+    shards text[],          -- FROM items that together hold those rows, if each can be named.
+    is_stand_in boolean,    -- Whether the source stands for a table in another engine.
     weight text,
     drop_nulls boolean,
     bins jsonb,

@@ -30,19 +30,22 @@ DECLARE
     -- Below 2^53, so that a float8 holds every total exactly.
     most CONSTANT numeric := 1e15;
     type CONSTANT text := (pgdep._described(request, request.weight)).type;
+    unweighted pgdep._request := request;
     seen record;
 BEGIN
     IF type <> ALL ('{smallint,integer,bigint,numeric,real,double precision}') THEN
         PERFORM pgdep._refuse(
             format('the weight "%s" is of type %s', request.weight, type), hint, '42804');
     END IF;
+    unweighted.weight := NULL;
     -- For NaN and infinity, the fractional part is NaN.
     SELECT * INTO seen FROM pgdep._read(request, format(
         $sql$ SELECT min(coalesce(w::text, 'NULL'))
                          FILTER (WHERE w IS NULL OR w < 0 OR w - trunc(w) <> 0),
-                     sum(w::numeric)
-              FROM (SELECT %I %s) AS weights (w) $sql$,
-        request.weight, request.rows_from)) AS weights (bad text, total numeric);
+                     sum(w::numeric * n)
+              FROM (%s) AS weights (w, n) $sql$,
+        pgdep._group_query(unweighted, ARRAY[quote_ident(request.weight)])))
+        AS weights (bad text, total numeric);
     IF seen.bad IS NOT NULL THEN
         PERFORM pgdep._refuse(format('the weight "%s" holds %s', request.weight, seen.bad), hint);
     ELSIF seen.total > most THEN
@@ -68,6 +71,9 @@ BEGIN
             CASE WHEN (SELECT relhassubclass FROM pg_class WHERE oid = request.source)
                  THEN format('(%s) # tableoid::bigint', salt) ELSE salt::text END,
             is_drawn);
+    ELSIF request.is_remote AND pgdep._shards_have_ctid(request) THEN
+        request.rows_from := request.rows_from
+                             || format(' AND hashtidextended(ctid, %s) %s', salt, is_drawn);
     ELSE
         -- Equal rows are numbered, or they would be drawn all or none.
         SELECT string_agg(quote_ident(name), ', ') INTO columns
@@ -169,6 +175,9 @@ BEGIN
 
     IF request.where_sql IS NOT NULL THEN
         PERFORM pgdep._check_filter(request);
+    END IF;
+    IF request.is_remote THEN
+        request := pgdep._with_shards(request);
     END IF;
     IF weight IS NOT NULL THEN
         request.weight := pgdep._column_name(source, weight);

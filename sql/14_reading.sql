@@ -1,15 +1,18 @@
 -- Runs the generated queries that read users' tables: one at a time, or many in parallel.
 
--- The SET clauses also undo the two set_config calls. Floats must print exactly, for bin edges.
+-- The SET clauses also undo the set_config calls. Floats must print exactly, for bin edges.
 CREATE FUNCTION pgdep._read(request pgdep._request, query text, argument text[] DEFAULT NULL)
 RETURNS SETOF record
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB'
-SET jit = off SET extra_float_digits = 3 AS $$
+SET jit = off SET extra_float_digits = 3 SET enable_partitionwise_aggregate = off AS $$
 DECLARE
     -- Assigned, since PERFORM would start an executor for each.
     memory CONSTANT text := set_config('work_mem', request.work_mem, true);
     path CONSTANT text := set_config('search_path', request.search_path, true);
 BEGIN
+    IF request.is_remote THEN
+        PERFORM set_config('enable_partitionwise_aggregate', 'on', true);
+    END IF;
     RETURN QUERY EXECUTE query USING argument;
 END
 $$;

@@ -156,9 +156,9 @@ BEGIN
     IF NOT pgdep._has_ranges(binned) THEN
         -- array_position compares as the type does, wherever its operators are installed.
         RETURN format(
-            'CASE WHEN num_nulls(%1$s) = 0 THEN '
-            'coalesce((%2$L::int[])[array_position(%3$L::%4$s[], (%1$s)::%4$s)], %5$s) END',
-            binned.level, ARRAY(SELECT code FROM unnest(pieces)), lows, type, outside);
+            'CASE WHEN num_nulls(%s) = 0 THEN %s END', binned.level, pgdep._coalesce(request, format(
+                '(%2$L::int[])[array_position(%3$L::%4$s[], (%1$s)::%4$s)]',
+                binned.level, ARRAY(SELECT code FROM unnest(pieces)), lows, type), outside));
     END IF;
     -- NULL and NaN fail every test, so they reach the last leaf.
     RETURN pgdep._case_tree(tests, leaves || format(
@@ -184,7 +184,8 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION pgdep._by_date_part(binned pgdep._column, part text) RETURNS pgdep._column
+CREATE FUNCTION pgdep._by_date_part(request pgdep._request, binned pgdep._column, part text)
+RETURNS pgdep._column
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     first CONSTANT int := CASE part WHEN 'month' THEN 1 ELSE 0 END;
@@ -197,14 +198,14 @@ BEGIN
     END IF;
     IF part = 'year' THEN
         binned.kind := 'other';
-        binned.level := format('date_part(''year'', %s)', binned.level);
+        binned.level := pgdep._date_part(request, binned, part);
     ELSE
         binned.kind := 'binned';
         binned.labels := ARRAY(SELECT generate_series(first, last)::text) || 'outside'::text;
         -- An infinite date has no such part.
-        binned.level := format(
-            'CASE WHEN %1$s IS NOT NULL THEN coalesce(date_part(%2$L, %1$s)::int + %3$s, %4$s) END',
-            binned.level, part, 1 - first, cardinality(binned.labels));
+        binned.level := format('CASE WHEN %s IS NOT NULL THEN %s END', binned.level, pgdep._coalesce(
+            request, format('%s::int + %s', pgdep._date_part(request, binned, part), 1 - first),
+            cardinality(binned.labels)));
     END IF;
     RETURN binned;
 END
@@ -225,7 +226,7 @@ BEGIN
     binned.bins := rule;
     binned.is_key := false;
     IF rule IN ('"hour"', '"dow"', '"month"', '"year"') THEN
-        RETURN pgdep._by_date_part(binned, rule #>> '{}');
+        RETURN pgdep._by_date_part(request, binned, rule #>> '{}');
     ELSIF jsonb_typeof(rule) = 'array' THEN
         cuts := pgdep._listed_values(binned, rule);
         SELECT array_agg(ROW(code, low, high, false, true, true)::pgdep._piece),

@@ -1,32 +1,13 @@
 -- Chooses the cut points of quantile bins.
 
--- The query for a column's cut points, as a JSON array, or NULL if it is to stay as it is.
--- rule is a number of bins, or NULL for the default.
-CREATE FUNCTION pgdep._quantiles_query(request pgdep._request, plain pgdep._column, rule jsonb)
-RETURNS text
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    bins CONSTANT numeric := coalesce(rule::numeric, 10);
-    fewest_values CONSTANT int := CASE WHEN rule IS NULL THEN 21 ELSE 2 END;
-    source CONSTANT text := format(
-        '(SELECT %1$s, %2$s %3$s AND %1$s %4$s) AS source (value, weight)',
-        plain.level, coalesce(quote_ident(request.weight) || '::bigint', '1'), request.rows_from,
-        CASE WHEN pgdep._has_nan(plain) THEN '<> ''NaN''' ELSE 'IS NOT NULL' END);
-    from_counts text;
-BEGIN
-    IF bins NOT BETWEEN 2 AND 1000 OR bins <> trunc(bins) THEN
-        PERFORM pgdep._refuse_bins(plain, format('%s is not a number of quantiles', rule),
-                                   'Give a whole number from 2 to 1000. One cut point is [18].');
-    ELSIF NOT pgdep._has_ranges(plain) THEN
-        PERFORM pgdep._refuse_bins(plain, format('its type, %s, has no quantiles', plain.type),
-                                   'Use named groups, such as {"west": ["CA", "OR"]}.');
-    END IF;
-
+-- The query for the cut points of the values and counts that the query `counts` gives.
+CREATE FUNCTION pgdep._cuts_query(counts text, rule jsonb) RETURNS text
+LANGUAGE sql STABLE AS $$
     -- A heavy value, which holds more than a bin's share, is cut off on both sides. The cuts that
     -- are left over divide the rows of the light values evenly.
-    from_counts := format($sql$
-        WITH counted AS (
-            SELECT value, sum(weight)::bigint AS n FROM %1$s GROUP BY value
+    SELECT format($sql$
+        WITH counted (value, n) AS (
+            %1$s
         ), ordered AS (
             SELECT value, n, is_heavy, lead(is_heavy) OVER upward AS next_is_heavy,
                    sum(n::float8) FILTER (WHERE NOT is_heavy) OVER upward AS light_so_far
@@ -43,7 +24,36 @@ BEGIN
         WHERE distinct_values >= %3$s AND next_is_heavy IS NOT NULL
           AND (is_heavy OR next_is_heavy
                OR light_so_far::bigint * parts / light > (light_so_far::bigint - n) * parts / light)
-        $sql$, source, bins::int, fewest_values);
+        $sql$, counts, coalesce(rule::numeric, 10)::int, CASE WHEN rule IS NULL THEN 21 ELSE 2 END)
+$$;
+
+-- The query for a column's cut points, as a JSON array, or NULL if it is to stay as it is.
+-- rule is a number of bins, or NULL for the default.
+CREATE FUNCTION pgdep._quantiles_query(request pgdep._request, plain pgdep._column, rule jsonb)
+RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    bins CONSTANT numeric := coalesce(rule::numeric, 10);
+    has_value CONSTANT text :=
+        plain.level || CASE WHEN pgdep._has_nan(plain) THEN ' <> ''NaN''' ELSE ' IS NOT NULL' END;
+    source CONSTANT text := format(
+        '(SELECT %s, %s %s AND %s) AS source (value, weight)', plain.level,
+        coalesce(quote_ident(request.weight) || '::bigint', '1'), request.rows_from, has_value);
+    from_counts text;
+BEGIN
+    IF bins NOT BETWEEN 2 AND 1000 OR bins <> trunc(bins) THEN
+        PERFORM pgdep._refuse_bins(plain, format('%s is not a number of quantiles', rule),
+                                   'Give a whole number from 2 to 1000. One cut point is [18].');
+    ELSIF NOT pgdep._has_ranges(plain) THEN
+        PERFORM pgdep._refuse_bins(plain, format('its type, %s, has no quantiles', plain.type),
+                                   'Use named groups, such as {"west": ["CA", "OR"]}.');
+    END IF;
+
+    IF request.is_remote THEN
+        RETURN pgdep._remote_quantiles_query(request, plain, rule, has_value);
+    END IF;
+    from_counts := pgdep._cuts_query(
+        format('SELECT value, sum(weight)::bigint FROM %s GROUP BY value', source), rule);
     IF request.weight IS NOT NULL THEN
         RETURN from_counts;
     END IF;

@@ -11,6 +11,10 @@ BEGIN
         outputs[place] := format('%s AS c%s', expressions[place], place);
         places[place] := place;
     END LOOP;
+    IF request.is_remote THEN
+        RETURN pgdep._sharded_group_query(
+            request, array_to_string(outputs || (pgdep._row_count(request) || ' AS n'), ', '), places);
+    END IF;
     RETURN format('SELECT %s, %s AS n %s GROUP BY %s', array_to_string(outputs, ', '),
                   pgdep._row_count(request), request.rows_from, array_to_string(places, ', '));
 END

@@ -1,0 +1,294 @@
+"""Two real shard servers behind a partitioned table, against the same rows in one table."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+from agreement import assert_same
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sharding import attach, bytes_moved, relayed_server
+
+import pgdep
+
+pytestmark = pytest.mark.engines
+
+ROWS = 40_000
+COLUMNS = """
+    id int, half int, region text, churn boolean, price float8, tip numeric, day date,
+    seen timestamptz, visits int
+"""
+GENERATED = f"""
+    SELECT i, i % 2, (ARRAY['north', 'south', 'east', '', NULL])[1 + i % 5],
+           hashint4(i) & 7 <= i % 5,
+           CASE WHEN i % 101 = 0 THEN 'NaN' WHEN i % 103 > 0 THEN hashint4(-i) / 7e3::float8 END,
+           CASE WHEN i % 5 < 2 THEN 0 ELSE (hashint4(i + 9) & 65535) / 100.0 END,
+           CASE WHEN i = 5 THEN 'infinity' ELSE date '2024-01-01' + i % 400 END,
+           timestamptz '2024-01-01 00:00+00' + i * interval '701 s', i % 4
+    FROM generate_series(1, {ROWS}) AS i
+"""
+# Less than a byte a row, where a row of one boolean takes twelve.
+COUNTS_ONLY = ROWS
+
+
+@pytest.fixture(scope="module")
+def shards():
+    with relayed_server() as first, relayed_server() as second:
+        for half, shard in enumerate((first, second)):
+            shard.admin.execute(f"""
+                CREATE TABLE part ({COLUMNS}); INSERT INTO part {GENERATED} WHERE i % 2 = {half};
+                CREATE TABLE scratch (v float8, w int, y int)
+            """)
+        yield first, second
+
+
+@pytest.fixture
+def cluster(shards, admin, conn):
+    """`single` holds every row. `orders` is sharded by range, and `listed` by list."""
+    attach(admin, shards)
+    conn.execute(f"""
+        CREATE TABLE single ({COLUMNS}); INSERT INTO single {GENERATED};
+        CREATE TABLE orders ({COLUMNS}) PARTITION BY RANGE (half);
+        CREATE TABLE listed ({COLUMNS}) PARTITION BY LIST (half)
+    """)
+    for half in (0, 1):
+        conn.execute(f"""
+            CREATE FOREIGN TABLE orders_{half} PARTITION OF orders
+                FOR VALUES FROM ({half}) TO ({half + 1})
+                SERVER shard_{half} OPTIONS (table_name 'part');
+            CREATE FOREIGN TABLE listed_{half} PARTITION OF listed FOR VALUES IN ({half})
+                SERVER shard_{half} OPTIONS (table_name 'part')
+        """)
+
+
+@contextmanager
+def moving_under(limit, shards):
+    before = bytes_moved(shards)
+    yield
+    assert 0 < bytes_moved(shards) - before < limit
+
+
+def plans_of(admin, query):
+    """The plans that a statement really ran."""
+    plans = []
+    admin.add_notice_handler(lambda notice: plans.append(notice.message_primary))
+    admin.execute("""
+        LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0;
+        SET auto_explain.log_nested_statements = on; SET auto_explain.log_level = notice;
+        SET auto_explain.log_verbose = on; SET auto_explain.log_analyze = on;
+        SET auto_explain.log_format = json
+    """)
+    admin.execute(query)
+    return [json.loads(plan[plan.index("{") :])["Plan"] for plan in plans]
+
+
+def foreign_scans(plan):
+    if plan["Node Type"] == "Foreign Scan":
+        yield plan
+    for child in plan.get("Plans", ()):
+        yield from foreign_scans(child)
+
+
+def test_a_scan_equals_the_single_tables(cluster, db):
+    columns = ["region", "churn", "price", "tip", "day", "seen", "visits"]
+    assert_same(db.scan("orders", columns=columns), db.scan("single", columns=columns))
+
+
+def test_plans_show_counts_from_concurrent_shards(cluster, admin):
+    plans = plans_of(admin, "SELECT * FROM pgdep.tau('orders', 'price', 'churn')")
+    scans = [scan for plan in plans for scan in foreign_scans(plan)]
+    assert len(scans) >= 6
+    for scan in scans:
+        assert scan["Relations"].startswith("Aggregate on")
+        assert scan["Async Capable"]
+        assert scan["Actual Rows"] < 500
+    assert "CASE WHEN" in scans[-1]["Remote SQL"]
+    assert scans[-1]["Actual Rows"] == 12 * 2
+
+
+@pytest.mark.parametrize("statistics", ["RESET ALL", "ANALYZE orders, orders_0, orders_1"])
+def test_options_and_bins_move_only_counts(cluster, shards, db, statistics):
+    db.connection.execute(statistics)
+    db.connection.execute("SET TimeZone = 'America/New_York'")
+    for x, options in [
+        (["region", "visits"], {"nulls": "drop"}),
+        ("region", {"given": "visits", "where_sql": "id > 100 AND region <> 'east'"}),
+        ("region", {"weight": "visits"}),
+        ("region", {"bins": {"region": {"cold": ["north"], "warm": ["south", ""]}}}),
+        ("price", {"bins": {"price": [-1000, 0, 2.5]}}),
+        ("id", {"bins": {"id": {"few": "[1,99.5]", "many": "(200,)"}}}),
+        *(("seen", {"bins": {"seen": part}}) for part in ("hour", "dow", "month", "year")),
+        *(("day", {"bins": {"day": part}}) for part in ("dow", "year")),
+    ]:
+        with moving_under(COUNTS_ONLY / 5, shards):
+            found = db.tau("orders", x, "churn", **options)
+        assert_same([found], [db.tau("single", x, "churn", **options)])
+
+
+def test_a_zone_named_like_an_abbreviation_keeps_its_summer_time(cluster, db):
+    db.connection.execute("SET TimeZone = 'CET'")
+    found, expected = (
+        db.counts(source, "seen", "churn", bins={"seen": "hour"}) for source in ("orders", "single")
+    )
+    assert_same(found, expected)
+
+
+def test_a_foreign_table_alone_counts_on_its_server(cluster, shards, db):
+    with moving_under(COUNTS_ONLY / 5, shards):
+        found = db.counts("orders_1", "region", "churn")
+    assert_same(found, db.counts("single", "region", "churn", where_sql="half = 1"))
+
+
+def test_quantiles_move_far_less_than_the_values(cluster, shards, db):
+    with moving_under(ROWS * 30 / 5, shards):
+        found = db.tau("orders", "price", "churn")
+    assert found.x_bins == db.tau("single", "price", "churn").x_bins
+
+
+def test_local_partitions_and_nested_ones_are_added(cluster, conn, db):
+    conn.execute("""
+        CREATE TABLE near PARTITION OF orders DEFAULT PARTITION BY HASH (id);
+        CREATE TABLE near_0 PARTITION OF near FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+        INSERT INTO near SELECT id, 2, 'west', churn, price * 2 FROM single WHERE id < 9000;
+        INSERT INTO single SELECT * FROM near
+    """)
+    columns = ["region", "churn", "price"]
+    assert_same(db.scan("orders", columns=columns), db.scan("single", columns=columns))
+
+
+def test_filters_that_no_shard_can_run_give_the_same_answer(cluster, db):
+    for where_sql in ("public.{}.id > 50", "{}.seen < now()", "id IN (SELECT id FROM orders_0)"):
+        found, expected = (
+            db.tau(source, "tip", "churn", where_sql=where_sql.format(source))
+            for source in ("orders", "single")
+        )
+        assert_same([found], [expected])
+    assert db.tau("orders", "tip", "churn", where_sql="half = 7").status == "empty"
+
+
+def test_a_sample_is_drawn_on_the_shards(cluster, shards, db):
+    with moving_under(COUNTS_ONLY / 5, shards):
+        drawn = db.tau("orders", "region", "churn", sample=0.25, seed=1)
+    assert drawn.n == pytest.approx(ROWS / 4, rel=0.05)
+    assert db.tau("orders", "visits", "day", sample=0.25, seed=1).n == drawn.n
+    assert db.tau("orders", "region", "churn", sample=0.25, seed=2).mu != drawn.mu
+
+
+def test_a_shards_view_can_be_sampled(cluster, shards, conn, db):
+    shards[0].admin.execute("CREATE OR REPLACE VIEW viewed AS SELECT * FROM part")
+    conn.execute("ALTER FOREIGN TABLE orders_0 OPTIONS (SET table_name 'viewed')")
+    drawn = db.tau("orders", "region", "churn", sample=0.25)
+    assert drawn.n == pytest.approx(ROWS / 4, rel=0.05)
+
+
+def test_bad_weights_on_one_shard_are_refused(cluster, db):
+    with pytest.raises(pgdep.BadInput, match='the weight "tip" holds'):
+        db.tau("orders", "region", "churn", weight="tip")
+
+
+def test_the_parents_privileges_apply(cluster, shards, conn, db, make_role):
+    bob = pgdep.connect(make_role("bob"))
+    conn.execute("GRANT SELECT ON orders_0, orders_1 TO bob")
+    with pytest.raises(pgdep.PermissionDenied):
+        bob.tau("orders", "region", "churn")
+    conn.execute("GRANT SELECT (region, churn) ON orders TO bob")
+    with pytest.raises(pgdep.PermissionDenied):
+        bob.tau("orders", "visits", "churn")
+    with pytest.raises(pgdep.PermissionDenied):
+        bob.tau("orders", "region", "churn", where_sql="visits = 1")
+    with moving_under(COUNTS_ONLY / 5, shards):
+        assert_same(bob.scan("orders"), db.scan("single", columns=["region", "churn"]))
+
+
+def test_a_grant_on_the_parent_is_enough(cluster, conn, db, make_role):
+    bob, notices = make_role("bob"), []
+    bob.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    conn.execute("GRANT SELECT ON orders TO bob")
+    found = pgdep.connect(bob).tau("orders", "price", "churn")
+    assert_same([found], [db.tau("single", "price", "churn")])
+    assert "through the parent" in notices[0]
+
+
+def test_the_parents_row_security_applies(cluster, shards, conn, db, make_role):
+    bob = pgdep.connect(make_role("bob"))
+    for parent in ("orders", "listed"):
+        conn.execute(f"""
+            GRANT SELECT ON {parent}, {parent}_0, {parent}_1 TO bob;
+            ALTER TABLE {parent} ENABLE ROW LEVEL SECURITY;
+            CREATE POLICY some_rows ON {parent} USING (visits < 3)
+        """)
+    expected = db.tau("single", "tip", "churn", where_sql="visits < 3")
+    assert_same([bob.tau("orders", "tip", "churn")], [expected])
+    with moving_under(COUNTS_ONLY / 5, shards):
+        found = bob.counts("listed", "region", "churn")
+    assert_same(found, db.counts("single", "region", "churn", where_sql="visits < 3"))
+
+
+def test_a_shard_that_is_down_is_an_error(cluster, admin, conn, db):
+    with relayed_server() as third:
+        third.admin.execute(f"CREATE TABLE part ({COLUMNS})")
+        admin.execute(f"ALTER SERVER shard_1 OPTIONS (SET host '{third.host}')")
+        assert db.tau("orders", "region", "churn").n == ROWS / 2
+    for options in ({}, {"sample": 0.5}, {"bins": {"visits": 2}}):
+        with pytest.raises(pgdep.ConnectionFailed, match="shard_1"):
+            db.tau("orders", "visits", "churn", **options)
+
+
+def test_shards_work_at_once_and_each_keeps_one_snapshot(cluster, shards, conn, db):
+    """Both shards are held at a gate, which both must reach. One then gains a row."""
+    for shard, half in zip(shards, (0, 1), strict=True):
+        shard.admin.execute("""
+            CREATE OR REPLACE VIEW gated AS SELECT * FROM part
+            WHERE (SELECT pg_advisory_xact_lock_shared(1) IS NOT NULL);
+            SELECT pg_advisory_lock(1)
+        """)
+        conn.execute(f"ALTER FOREIGN TABLE orders_{half} OPTIONS (SET table_name 'gated')")
+    with ThreadPoolExecutor() as pool:
+        scan = pool.submit(db.scan, "orders", columns=["region", "churn", "visits", "half"])
+        deadline = time.monotonic() + 30
+        waiting = "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)"
+        try:
+            while not all(shard.admin.execute(waiting).fetchone()[0] for shard in shards):
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+            shards[1].admin.execute("INSERT INTO part (id, half) VALUES (0, 1)")
+        finally:
+            for shard in shards:
+                shard.admin.execute("SELECT pg_advisory_unlock(1)")
+    shards[1].admin.execute("DELETE FROM part WHERE id = 0")
+    assert {row.n for row in scan.result()} == {ROWS}
+
+
+def test_quantiles_equal_the_single_tables_on_any_distribution(cluster, shards, conn, db):
+    conn.execute("""
+        CREATE TABLE alone (v float8, w int, y int); CREATE TABLE spread (LIKE alone);
+        CREATE FOREIGN TABLE s0 () INHERITS (spread) SERVER shard_0 OPTIONS (table_name 'scratch');
+        CREATE FOREIGN TABLE s1 () INHERITS (spread) SERVER shard_1 OPTIONS (table_name 'scratch')
+    """)
+    # A run is some rows that start at a value and rise by a step, on one shard or the parent.
+    runs = st.tuples(
+        st.sampled_from(["-Infinity", "-5", "0", "0.1", "7", "1e300", "NaN"]),
+        st.sampled_from([0, 0, 1e-15, 0.01, 1]),
+        st.sampled_from([1, 7, 20, 300, 2000]),
+        st.sampled_from([0, 1, 1, 500]),
+        st.integers(0, 2),
+    )
+
+    @settings(max_examples=40)
+    @given(st.lists(runs, max_size=6), st.sampled_from([None, 2, 3, 25]), st.booleans())
+    def check(runs, quantiles, weighted):
+        homes = [(shards[0].admin, "scratch"), (shards[1].admin, "scratch"), (conn, "spread")]
+        for home, table in [*homes, (conn, "alone")]:
+            home.execute(f"TRUNCATE ONLY {table}")
+        for start, step, rows, weight, place in runs:
+            for home, table in (homes[place], (conn, "alone")):
+                home.execute(f"""
+                    INSERT INTO {table} SELECT '{start}'::float8 + i * {step}, {weight}, i % 2
+                    FROM generate_series(1, {rows}) AS i
+                """)
+        options = {"bins": quantiles and {"v": quantiles}, "weight": "w" if weighted else None}
+        assert_same(*([db.tau(source, "v", "y", **options)] for source in ("spread", "alone")))
+
+    check()
