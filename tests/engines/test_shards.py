@@ -85,7 +85,7 @@ def plans_of(admin, query):
 
 
 def foreign_scans(plan):
-    if plan["Node Type"] == "Foreign Scan":
+    if plan["Node Type"] == "Foreign Scan" and plan.get("Actual Loops"):
         yield plan
     for child in plan.get("Plans", ()):
         yield from foreign_scans(child)
