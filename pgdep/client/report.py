@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, Unpack
 
-from pgdep.client.arguments import Names, RowOptions
+from pgdep.client.arguments import Names, Parameters, RowOptions
 from pgdep.client.base import Progress
 from pgdep.client.discovery import Discovery, Edge
 from pgdep.client.measuring import Dependency
-from pgdep.client.related import Related
-from pgdep.errors import BadInput, PermissionDenied
-from pgdep.overview import SMALLEST_MU, Overview, is_near_key, is_notable
+from pgdep.client.related import Related, Relationship
+from pgdep.errors import BadInput, Error
+from pgdep.overview import Overview
 from pgdep.report import Report
 from pgdep.report.contents import Contents
 from pgdep.report.count_table import CountTable
@@ -19,7 +19,17 @@ from pgdep.results import Result
 
 OPTIONAL_SECTIONS = ("network", "rules", "related")
 _RULE_OPTIONS = ("columns", "weight", "where_sql", "sample", "seed")
-_LIMIT_EXCEEDED = "54"
+_LIMIT_EXCEEDED, _NOT_SUPPORTED, _NO_PRIVILEGE = "54", "0A000", "42501"
+# The readable tables that a foreign key joins to the source, in either direction.
+_JOINS = """
+    SELECT DISTINCT confrelid::regclass::text AS parent, conrelid::regclass::text AS child,
+           confrelid = source AS is_parent, conrelid = source AS is_child
+    FROM pg_catalog.pg_constraint, (SELECT {source}) AS named (source)
+    WHERE contype = 'f' AND conparentid = 0 AND source IN (conrelid, confrelid)
+      AND pg_catalog.has_table_privilege(conrelid, 'SELECT')
+      AND pg_catalog.has_table_privilege(confrelid, 'SELECT')
+    ORDER BY parent, child
+"""
 
 
 class Reporting(Discovery, Related):
@@ -50,9 +60,14 @@ class Reporting(Discovery, Related):
             )
         chosen: dict[str, Any] = {"columns": columns, "unit": unit, **options}
         chosen = {name: value for name, value in chosen.items() if value is not None}
-        stages = 1 + (target is not None) + len({"network", "rules"} - skipped)
-        stage = (lambda done: progress(done / stages)) if progress else None
         with self.snapshot():
+            with self.suggesting_tables():
+                joins = self._joins(source)
+            if not joins:
+                skipped.add("related")
+            stage = _part(
+                progress, 1 + (target is not None) + len(OPTIONAL_SECTIONS) - len(skipped)
+            )
             # First, so that a misspelt target is refused before the slow part.
             drivers = (
                 None if target is None else self.drivers(source, target, progress=stage, **chosen)
@@ -65,6 +80,7 @@ class Reporting(Discovery, Related):
                 "rules": lambda: self.functional_dependencies(
                     source, progress=stage, **rule_options
                 ),
+                "related": lambda: self._verdicts(joins, chosen, stage),
             }
             for name, read in sections.items():
                 if name not in skipped:
@@ -82,21 +98,50 @@ class Reporting(Discovery, Related):
         return Contents(source, options, Overview(Result.from_records(Dependency, records)), tables)
 
     def _edges(self, contents: Contents, progress: Progress | None) -> Sequence[Edge]:
-        """The network of the columns that are in a notable pair. Near keys would link to all."""
-        overview = contents.overview
-        names = {name for row in overview.pairs if is_notable(row) for name in (row.x, row.y)}
-        names -= {row.x for row in overview.rows if is_near_key(row)}
-        if len(names) < 2:
+        least = contents.weakest_edge
+        pairs = [row for row in contents.linkable_pairs if (row.mu or 0) >= least]
+        if not (names := sorted({name for row in pairs for name in (row.x, row.y)})):
             return []
-        options: dict[str, Any] = {**contents.options, "columns": sorted(names)}
-        return self.network(contents.source, min_mu=SMALLEST_MU, progress=progress, **options)
+        options: dict[str, Any] = {**contents.options, "columns": names}
+        return self.network(contents.source, min_mu=least, progress=progress, **options)
+
+    def _joins(self, source: str) -> list[dict[str, Any]]:
+        parameters = Parameters()
+        query = _JOINS.format(source=parameters.add(source, "regclass"))
+        return self.query(query, parameters.values)
+
+    def _verdicts(
+        self, joins: Sequence[dict[str, Any]], options: dict[str, Any], progress: Progress | None
+    ) -> list[Relationship]:
+        if partial := options.keys() & {"where_sql", "sample", "weight"}:
+            raise BadInput(
+                f"these tests read whole tables, so they cannot follow {min(partial)}",
+                sqlstate=_NOT_SUPPORTED,
+            )
+        shared = {name: options[name] for name in ("bins", "nulls") if name in options}
+        return [
+            row
+            for join in joins
+            for row in self.scan_related(
+                join["parent"],
+                join["child"],
+                columns=options.get("columns") if join["is_parent"] else None,
+                child_columns=options.get("columns") if join["is_child"] else None,
+                progress=_part(progress, len(joins)),
+                **shared,
+            )
+        ]
+
+
+def _part(progress: Progress | None, parts: int) -> Progress | None:
+    return (lambda done: progress(done / parts)) if progress else None
 
 
 def _add_section(contents: Contents, name: str, read: Callable[[], Sequence[Any]]) -> None:
     """A section that passes a limit, or needs a privilege, says so and spares the others."""
     try:
         contents.sections[name] = read()
-    except (BadInput, PermissionDenied) as error:
-        if isinstance(error, BadInput) and not (error.sqlstate or "").startswith(_LIMIT_EXCEEDED):
+    except Error as error:
+        if not (error.sqlstate or "").startswith((_LIMIT_EXCEEDED, _NOT_SUPPORTED, _NO_PRIVILEGE)):
             raise
         contents.refusals[name] = error.message

@@ -7,8 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pgdep.client.discovery import Driver
-from pgdep.overview import Overview
+from pgdep.client.measuring import Dependency
+from pgdep.overview import SMALLEST_MU, Overview, is_near_key, is_notable
 from pgdep.report.count_table import CountTable
+
+_MOST_LINKS = 120
+_LINKS_PER_COLUMN = 2
 
 
 @dataclass
@@ -25,6 +29,21 @@ class Contents:
     #: The rows of each optional section that was read, and the error of each that was refused.
     sections: dict[str, Sequence[Any]] = field(default_factory=dict)
     refusals: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def weakest_edge(self) -> float:
+        """The least mu of a pair in the network. More pairs would be slow, and a tangle."""
+        linkable = self.linkable_pairs
+        columns = len({name for row in linkable for name in (row.x, row.y)})
+        most = min(_MOST_LINKS, _LINKS_PER_COLUMN * columns)
+        return SMALLEST_MU if len(linkable) <= most else (linkable[most - 1].mu or 0) - 1e-9
+
+    @property
+    def linkable_pairs(self) -> list[Dependency]:
+        """The notable pairs without a near key, which would link to every column."""
+        near_keys = {row.x for row in self.overview.rows if is_near_key(row)}
+        notable = filter(is_notable, self.overview.pairs)
+        return [row for row in notable if near_keys.isdisjoint((row.x, row.y))]
 
     def table_of(self, x: str, y: str) -> CountTable | None:
         """The count table of x predicting y, if it was small enough to keep."""

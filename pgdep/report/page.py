@@ -11,7 +11,8 @@ from plotly.offline import get_plotlyjs
 
 from pgdep import display
 from pgdep.client.measuring import Dependency
-from pgdep.overview import BINS_ADVICE, is_near_key, is_significant, pair_note
+from pgdep.client.related import Relationship
+from pgdep.overview import BINS_ADVICE, is_near_key, is_notable, is_significant, pair_note
 from pgdep.report import Report
 from pgdep.report.contents import Contents
 from pgdep.report.findings import findings, in_words, percent
@@ -48,6 +49,7 @@ def render(contents: Contents) -> Report:
             data=data,
             pair_keys=pair_keys,
             edges=edges,
+            weakest_edge=contents.weakest_edge,
             tested_columns=len({name for pair in pairs for name in pair}),
             has_near_keys=any(map(is_near_key, pairs.values())),
             bins_advice=BINS_ADVICE,
@@ -76,8 +78,14 @@ def _environment() -> Environment:
         in_words=in_words,
         pair_note=pair_note,
     )
-    environment.tests["significant"] = is_significant
+    environment.tests.update(
+        significant=is_significant, notable=is_notable, false_lead=_is_false_lead
+    )
     return environment
+
+
+def _is_false_lead(row: Relationship) -> bool:
+    return row.q_value is not None and row.naive_p <= 0.001 and row.p_value > 0.05
 
 
 def _by_places(

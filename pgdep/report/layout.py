@@ -1,0 +1,79 @@
+"""Places a graph's nodes on a brick pattern, so that their names never overlap."""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+import networkx
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+Points = NDArray[np.float64]
+
+_WIDEST = 1220
+_LINE_PIXELS = 76
+_SLOTS_PER_NODE = 2.5
+_ROUNDS = 4
+# In pixels of edge length, what an edge that runs through a name costs.
+_OBSTRUCTION = 500
+
+
+def layout(graph: networkx.Graph, slot_width: float) -> Points:
+    """Each node's centre in pixels, from 0 up."""
+    wanted = _SLOTS_PER_NODE * len(graph)
+    across = math.ceil(math.sqrt(2 * wanted * _LINE_PIXELS / slot_width))
+    across = min(across, int(_WIDEST / slot_width - 0.5))
+    lines = itertools.product(range(math.ceil(wanted / across)), range(across))
+    slots = np.array(
+        [((at + line % 2 / 2) * slot_width, line * _LINE_PIXELS) for line, at in lines]
+    )
+    taken = linear_sum_assignment(cdist(_spread(graph, slots.max(axis=0)), slots, "sqeuclidean"))[1]
+    links = np.array(networkx.convert_node_labels_to_integers(graph).edges)
+    name_size = np.array([slot_width / 2.5, 20])
+    for _, node in itertools.product(range(_ROUNDS), range(len(graph))):
+        free = np.setdiff1d(np.arange(len(slots)), np.delete(taken, node))
+        taken[node] = free[_costs(node, slots[free], slots[taken], links, name_size).argmin()]
+    places: Points = slots[taken]
+    return places - places.min(axis=0)
+
+
+def _spread(graph: networkx.Graph, size: Points) -> Points:
+    """Free positions within `size`, at distances that follow the graph's."""
+    steps = networkx.floyd_warshall_numpy(graph)
+    steps[np.isinf(steps)] = steps[np.isfinite(steps)].max() / 2 + 1.5
+    distances = {
+        node: dict(zip(graph, row, strict=True)) for node, row in zip(graph, steps, strict=True)
+    }
+    points = np.array(list(networkx.kamada_kawai_layout(graph, dist=distances).values()))
+    # Turned so that its longest side lies along the page's.
+    points = points @ np.linalg.svd(points - points.mean(axis=0))[2].T
+    if size[1] > size[0]:
+        points = points[:, ::-1]
+    spread: Points = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 0.5) * size
+    return spread
+
+
+def _costs(
+    node: int, candidates: Points, places: Points, links: NDArray[np.int_], name_size: Points
+) -> Points:
+    """For each place that a node could take: the length of its edges, and what gets in the way."""
+    is_own = (links == node).any(axis=1)
+    costs = np.zeros(len(candidates))
+    for start, end in places[links[~is_own]]:
+        costs += _OBSTRUCTION * _touches(start, end, candidates, name_size)
+    for neighbour in links[is_own].sum(axis=1) - node:
+        others = np.delete(places, [node, neighbour], axis=0)
+        crossed = _touches(candidates[:, None], places[neighbour], others, name_size).sum(axis=1)
+        costs += np.linalg.norm(candidates - places[neighbour], axis=1) + _OBSTRUCTION * crossed
+    return costs
+
+
+def _touches(start: Points, end: Points, centres: Points, radii: Points) -> NDArray[np.bool_]:
+    """Whether a segment enters the ellipses around some centres."""
+    along, offset = (end - start) / radii, (centres - start) / radii
+    nearest = np.clip((offset * along).sum(axis=-1) / (along**2).sum(axis=-1), 0, 1)
+    inside: NDArray[np.bool_] = np.linalg.norm(offset - nearest[..., None] * along, axis=-1) < 1
+    return inside
