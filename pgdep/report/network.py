@@ -33,13 +33,14 @@ def network(edges: Sequence[Edge], pair_keys: Mapping[tuple[str, str], str]) -> 
     slot_width = 2 * max(half_widths.values()) + 36
     places = dict(zip(graph, layout(graph, slot_width), strict=True))
     right, bottom = np.max(list(places.values()), axis=0)
-    middles = [(places[edge.x] + places[edge.y]) / 2 for edge in edges]
+    # A little off the middle, where edges tend to cross.
+    middles = [0.57 * places[edge.x] + 0.43 * places[edge.y] for edge in edges]
     dots = {
         "type": "scatter",
         "mode": "markers",
         "x": [middle[0] for middle in middles],
         "y": [middle[1] for middle in middles],
-        "marker": {"size": 7, "color": "white", "line": {"color": ACCENT, "width": 1.5}},
+        "marker": {"size": 7, "color": ACCENT},
         "hoverinfo": "text",
         "hovertext": [f"{label(e.x)} \u2192 {label(e.y)}<br>mu {number(e.mu)}" for e in edges],
         "customdata": [pair_keys.get((edge.x, edge.y)) for edge in edges],

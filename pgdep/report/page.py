@@ -12,7 +12,14 @@ from plotly.offline import get_plotlyjs
 from pgdep import display
 from pgdep.client.measuring import Dependency
 from pgdep.client.related import Relationship
-from pgdep.overview import BINS_ADVICE, is_near_key, is_notable, is_significant, pair_note
+from pgdep.overview import (
+    BINS_ADVICE,
+    FALSE_DISCOVERY_RATE,
+    is_near_key,
+    is_notable,
+    is_significant,
+    pair_note,
+)
 from pgdep.report import Report
 from pgdep.report.contents import Contents
 from pgdep.report.findings import findings, in_words, percent
@@ -79,13 +86,16 @@ def _environment() -> Environment:
         pair_note=pair_note,
     )
     environment.tests.update(
-        significant=is_significant, notable=is_notable, false_lead=_is_false_lead
+        significant=is_significant,
+        near_key=is_near_key,
+        notable=is_notable,
+        false_lead=_is_false_lead,
     )
     return environment
 
 
 def _is_false_lead(row: Relationship) -> bool:
-    return row.q_value is not None and row.naive_p <= 0.001 and row.p_value > 0.05
+    return row.q_value is not None and row.naive_p <= 0.001 and row.q_value > FALSE_DISCOVERY_RATE
 
 
 def _by_places(

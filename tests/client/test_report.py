@@ -1,7 +1,7 @@
 """The report, read in a real browser."""
 
 import shutil
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import pytest
 from click.testing import CliRunner
@@ -10,6 +10,7 @@ from psycopg import sql
 
 import pgdep
 from pgdep.cli import main
+from pgdep.client.report import OPTIONAL_SECTIONS
 from pgdep.demo.shop import create_shop
 
 MARKUP = [
@@ -78,7 +79,7 @@ def shown_counts(page):
 
 
 def test_a_cell_opens_its_count_table_either_way(shop, show, module_conn):
-    page = show(shop.report("orders"))
+    page = show(shop.report("orders", skip=OPTIONAL_SECTIONS))
     query = "SELECT carrier, late::text, count(*) FROM orders GROUP BY 1, 2"
     expected = {(x, y): n for x, y, n in module_conn.execute(query)}
     click_cell(page, "carrier", "late")
@@ -93,7 +94,7 @@ def test_findings_state_what_was_planted(shop, module_conn):
     rate, overall = module_conn.execute(
         "SELECT avg(late::int) FILTER (WHERE carrier = 'freight'), avg(late::int) FROM orders"
     ).fetchone()
-    text = " ".join(shop.report("orders").findings)
+    text = " ".join(shop.report("orders", skip=OPTIONAL_SECTIONS).findings)
     assert "product almost determines category." in text
     assert f"late is \u201ctrue\u201d in {rate:.0%} of rows, against {overall:.0%} overall" in text
     assert "Where amount is over " in text
@@ -126,7 +127,7 @@ def test_names_and_values_stay_text(db, conn, show):
                    SELECT ({}::text[])[n % 3 + 1], n % 3 = 0 OR n = 1, n % 6
                    FROM generate_series(1, 600) AS n""").format(table, columns, MARKUP)
     )
-    page = show(db.report(MARKUP[0], where_sql="'<i>' <> ''"))
+    page = show(db.report(MARKUP[0], names[1], where_sql="'<i>' <> ''"))
     assert MARKUP[0] in page.inner_text("h1")
     assert sorted(page.locator("#heatmap .ytick").all_text_contents()) == sorted(names)
     click_cell(page, names[0], names[1])
@@ -146,6 +147,13 @@ def test_seventy_columns_fit_without_overlapping_labels(db, conn, show):
     assert len(boxes) == 70
     assert all(a["bottom"] <= b["top"] + 0.5 for a, b in pairwise(boxes))
     assert page.eval_on_selector("#pairs .scrolls", "box => box.scrollWidth <= box.clientWidth")
+    names = page.eval_on_selector_all(
+        "#edges .annotation-text:not(:empty)",
+        "all => all.map(text => text.getBoundingClientRect().toJSON())",
+    )
+    assert len(names) > 50
+    for a, b in combinations(names, 2):
+        assert abs(a["y"] - b["y"]) > a["height"] or a["right"] < b["x"] or b["right"] < a["x"]
     click_cell(page, "col_68", "col_3")
     assert page.inner_text("dialog h2") == "col_68 \u2192 col_3"
     page.set_viewport_size({"width": 400, "height": 800})
@@ -177,3 +185,38 @@ def test_the_command_writes_the_page_and_never_over_data(shop, module_dsn, tmp_p
     assert "must end in .html" in run("orders.csv").stderr
     assert "is missing" in run("nowhere/shop.html").stderr
     assert [path.name for path in tmp_path.iterdir()] == ["shop.html"]
+
+
+def test_the_shops_page_answers_each_question(shop, show, module_conn):
+    page = show(shop.report("orders", "churn"))
+    drivers = page.inner_text("#drivers")
+    assert "Where it is \u201cwest\u201d, churn is \u201ctrue\u201d" in drivers
+    assert "star_sign" not in drivers
+    (misfiled,) = module_conn.execute("""
+        SELECT count(*) FROM orders JOIN (
+            SELECT product, mode() WITHIN GROUP (ORDER BY category) FROM orders GROUP BY 1
+        ) AS usual USING (product) WHERE category <> mode""").fetchone()
+    rule = page.locator("#rules tr", has_text="product \u2192 category")
+    assert f"{misfiled} in " in rule.inner_text()
+    real, false_leads = (
+        [row.split()[:2] for row in table.locator("tr").all_inner_texts()]
+        for table in page.locator("#related table").all()
+    )
+    assert ["customers.region", "orders.churn"] in real
+    assert ["customers.star_sign", "orders.churn"] in false_leads
+    page.locator("#edges .point").first.click(force=True, delay=50)
+    page.wait_for_selector("dialog[open]")
+    assert page.inner_text("dialog h2").startswith("customer_id \u2192 ")
+
+
+def test_a_section_that_cannot_follow_the_options_says_so(shop):
+    page = shop.report("customers", where_sql="id < 400", skip=["rules"]).html
+    assert "Left out: these tests read whole tables" in page
+    assert 'id="rules"' not in page
+
+
+def test_a_wrong_target_or_section_is_refused(shop):
+    with pytest.raises(pgdep.BadInput, match='Did you mean "churn"'):
+        shop.report("orders", "chrun")
+    with pytest.raises(pgdep.BadInput, match="no section"):
+        shop.report("orders", skip="heatmap")
