@@ -34,6 +34,7 @@ from pgdep.version import __version__
 
 if TYPE_CHECKING:
     from pgdep.bins import Bins
+    from pgdep.engines import Engine
 else:
 
     def __getattr__(name: str) -> object:
@@ -42,6 +43,10 @@ else:
             from pgdep.bins import Bins
 
             return Bins
+        if name == "Engine":
+            from pgdep.engines import Engine
+
+            return Engine
         raise AttributeError(f"module 'pgdep' has no attribute {name!r}")
 
 
@@ -59,6 +64,7 @@ __all__ = [
     "Drift",
     "Driver",
     "Edge",
+    "Engine",
     "Error",
     "FunctionalDependency",
     "NotInstalled",

@@ -125,8 +125,9 @@ DECLARE
     kind "char";
     has_children boolean;
 BEGIN
-    SELECT format('%s.%I', relnamespace::regnamespace, relname), relkind, relhassubclass
-    INTO request.relation, kind, has_children
+    SELECT format('%s.%I', relnamespace::regnamespace, relname), relkind, relhassubclass,
+           relpersistence = 't' AND starts_with(relname, 'pgdep: ')
+    INTO request.relation, kind, has_children, request.is_stand_in
     FROM pg_class WHERE oid = source;
     IF kind IS NULL OR kind NOT IN ('r', 'p', 'v', 'm', 'f') THEN
         PERFORM pgdep._refuse(
@@ -160,7 +161,7 @@ BEGIN
     request.where_sql := CASE WHEN where_sql ~ '\S' THEN where_sql END;
     request.rows_from := format(
         E'FROM %s WHERE (%s\n)', request.relation, coalesce(request.where_sql, 'true'));
-    request.is_remote := kind = 'f';
+    request.is_remote := kind = 'f' OR request.is_stand_in;
     IF has_children THEN
         request.is_remote := EXISTS (SELECT FROM pgdep._parts(source) WHERE relkind = 'f');
     END IF;
@@ -176,7 +177,7 @@ BEGIN
     IF request.where_sql IS NOT NULL THEN
         PERFORM pgdep._check_filter(request);
     END IF;
-    IF request.is_remote THEN
+    IF request.is_remote AND NOT request.is_stand_in THEN
         request := pgdep._with_shards(request);
     END IF;
     IF weight IS NOT NULL THEN

@@ -120,6 +120,9 @@ BEGIN
             columns[cut.place] := pgdep._binned(request, columns[cut.place], cut.points);
         END LOOP;
     END IF;
+    IF request.is_stand_in THEN
+        RETURN pgdep._stand_in_columns(request, columns);
+    END IF;
     RETURN columns;
 END
 $$;

@@ -49,7 +49,9 @@ BEGIN
                                    'Use named groups, such as {"west": ["CA", "OR"]}.');
     END IF;
 
-    IF request.is_remote THEN
+    IF request.is_stand_in THEN
+        RETURN pgdep._supplied_cuts_query(request, plain, rule);
+    ELSIF request.is_remote THEN
         RETURN pgdep._remote_quantiles_query(request, plain, rule, has_value);
     END IF;
     from_counts := pgdep._cuts_query(

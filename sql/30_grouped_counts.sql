@@ -11,7 +11,9 @@ BEGIN
         outputs[place] := format('%s AS c%s', expressions[place], place);
         places[place] := place;
     END LOOP;
-    IF request.is_remote THEN
+    IF request.is_stand_in THEN
+        RETURN pgdep._supplied_group_query(request, expressions);
+    ELSIF request.is_remote THEN
         RETURN pgdep._sharded_group_query(
             request, array_to_string(outputs || (pgdep._row_count(request) || ' AS n'), ', '), places);
     END IF;

@@ -118,6 +118,9 @@ BEGIN
         WHERE key IS NULL AND NOT ARRAY[a, b] && unsupported;
         EXIT WHEN firsts IS NULL;
 
+        IF request.is_stand_in THEN
+            PERFORM pgdep._ask_for_pairs(request, columns, firsts, seconds, kept_cells);
+        END IF;
         IF attempt = 1 THEN
             request := pgdep._with_estimate(request, ARRAY(SELECT name FROM unnest(columns)));
             SELECT * INTO codings, given FROM pgdep._first_codings(request, columns, firsts, seconds);

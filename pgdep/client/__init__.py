@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, overload
+
 import psycopg
 
 from pgdep.client.checking import Checking
@@ -12,7 +14,9 @@ from pgdep.client.randomization import Randomization
 from pgdep.client.related import Related
 from pgdep.client.report import Reporting
 from pgdep.client.stored import Stored
-from pgdep.errors import BadInput
+
+if TYPE_CHECKING:
+    from pgdep.engines import Engine
 
 
 # A topic stands before those that it may build on.
@@ -20,16 +24,27 @@ class Database(Reporting, Discovery, Related, Randomization, Checking, Stored, M
     """A PostgreSQL database in which pgdep is installed. `pgdep.connect` makes one."""
 
 
-def connect(dsn: str | Connection | None = None) -> Database:
+@overload
+def connect(dsn: str | Connection | None = None) -> Database: ...  # type: ignore[overload-overlap]
+@overload
+def connect(
+    dsn: object, dialect: str | None = None, *, database: str | Connection | None = None
+) -> Engine: ...
+def connect(
+    dsn: object = None, dialect: str | None = None, *, database: str | Connection | None = None
+) -> Database | Engine:
     """Connect by a DSN or the PG* variables, or borrow an open psycopg connection.
 
     A borrowed connection is never closed, and its open transaction is never ended.
+
+    Given a Spark session, or a DB-API connection and its `dialect`, count on that engine and
+    measure in the PostgreSQL `database`, or else on a private server.
     """
-    if isinstance(dsn, psycopg.Connection):
-        return Database(dsn)
-    if dsn is None or isinstance(dsn, str):
-        return Database(open_connection(dsn), owned=True)
-    raise BadInput(
-        f"cannot connect through a {type(dsn).__module__}.{type(dsn).__name__}",
-        hint="Pass a connection string or an open psycopg 3 connection.",
-    )
+    if dialect is None and database is None:
+        if isinstance(dsn, psycopg.Connection):
+            return Database(dsn)
+        if dsn is None or isinstance(dsn, str):
+            return Database(open_connection(dsn), owned=True)
+    from pgdep.engines import Engine
+
+    return Engine(dsn, dialect, database)
