@@ -142,16 +142,3 @@ BEGIN
     RETURN joint;
 END
 $$;
-
--- The columns of the unit that these columns, by their exact names, are tested by. NULL if none.
-CREATE FUNCTION pgdep._unit_of(request pgdep._request, x_names text[]) RETURNS text[]
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF NOT EXISTS (SELECT FROM pgdep._unit_keys(request)) THEN
-        RETURN NULL;
-    END IF;
-    RETURN coalesce(request.unit, (
-        SELECT key FROM pgdep._unit_traits(request, pgdep._traits(
-            request, ARRAY[pgdep._joint(pgdep._countable_columns(request, x_names))], '{1}'))));
-END
-$$;

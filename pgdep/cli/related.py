@@ -68,4 +68,6 @@ def scan_related(db: Database, out: Output, **arguments: Any) -> None:
         result = db.scan_related(progress=progress, **arguments)
     out.show(result, *(["`pgdep related` explains a row."] if result else []))
     if not result:
-        remark("No foreign key leads to columns to test. To join without one, name CHILD and --via.")
+        remark(
+            "No foreign key leads to columns to test. To join without one, name CHILD and --via."
+        )
