@@ -48,17 +48,18 @@ BEGIN
     END IF;
 
     cumulants := pgdep._cumulants(n, x.as_x, y.as_y);
-    IF n < 2 ^ 26 AND ew < 1e7 * sqrt(cumulants.k2) THEN
+    IF n < 2 ^ 26 AND ew < 1e7 * sqrt(cumulants.k2) AND n < 1e11 * cumulants.k2 THEN
         rough := pgdep._within_levels(xs, ys, counts, x.totals, y.totals, n, y.v, y.cubes);
         sums.w := rough.w;
         sums.d := ew - rough.w;
         sums.misses := rough.misses;
         sums.w_variance := rough.w_variance;
     ELSE
-        -- Here a float8 would lose the difference between w and its mean.
+        -- Here a float8 would lose the difference between w and its mean, or w's variance.
         exact := pgdep._within_levels(
             xs, ys, counts::bigint[]::numeric(60, 40)[], x.totals::bigint[]::numeric[],
-            y.totals::bigint[]::numeric[], n::bigint::numeric, y.exact_v, y.cubes::numeric);
+            y.totals::bigint[]::numeric[], n::bigint::numeric, y.exact_v,
+            (SELECT sum(total ^ 3) FROM unnest(y.totals::bigint[]::numeric[]) AS total));
         sums.w := exact.w;
         sums.d := round(y.exact_v * (n - x.levels)::bigint / (n - 1)::bigint - exact.w, 30);
         sums.misses := exact.misses;

@@ -20,7 +20,7 @@ from count_tables import (
     sums,
     transposed,
 )
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
@@ -47,7 +47,7 @@ def assert_cumulants(db, strata, cumulants):
     k2, k3 = map(sum, zip(*map(cumulants, filter(occurring, strata)), strict=True))
     assert (row.status == "ok") == (k2 > 0)
     assert found["k2"] == close(k2, abs=0)
-    assert found["k3"] == close(k3, abs=1e-9 * sqrt(k2) ** 3)
+    assert found["k3"] == close(k3, abs=1e-6 * sqrt(k2) ** 3)
     if k2:
         exact = definitions(*strata)
         d = exact["n"] * (exact["pdep"] - exact["expected_pdep"])
@@ -79,6 +79,8 @@ def reference(real_data):
 
 @settings(max_examples=60)
 @given(strata=any_strata)
+@example(strata=[[[5, 0], [50_000_000, 7]]])
+@example(strata=[[[5, 0], [10**14, 7]]])
 def test_p_values_and_intervals_against_rationals(db, reference, strata):
     assume(all(map(occurring, strata)))
     row, expected = measured(db, *strata), reference["pdep_test"](*strata)

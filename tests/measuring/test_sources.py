@@ -24,7 +24,8 @@ SOURCES = {
         CREATE TABLE s1 PARTITION OF s DEFAULT PARTITION BY LIST (y);
         CREATE TABLE s11 PARTITION OF s1 DEFAULT; INSERT INTO s SELECT x, y FROM t""",
     "inherited": """
-        CREATE TABLE s AS SELECT x, y FROM t WHERE x = 0; CREATE TABLE child (more int) INHERITS (s);
+        CREATE TABLE s AS SELECT x, y FROM t WHERE x = 0;
+        CREATE TABLE child (more int) INHERITS (s);
         INSERT INTO child SELECT x, y FROM t WHERE x = 1""",
     "dead rows and stale statistics": """
         CREATE TABLE s AS SELECT x + 5 AS x, y FROM t; ANALYZE s; DELETE FROM s;

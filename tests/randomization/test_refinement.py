@@ -18,7 +18,8 @@ def load(db, matrix):
     cells = [(*at, n) for at, n in np.ndenumerate(matrix)]
     db.query(
         """CREATE TABLE t AS SELECT x, y, 1 AS constant
-           FROM unnest($1::int[], $2::int[], $3::int[]) AS cells (x, y, n), generate_series(1, n)""",
+           FROM unnest($1::int[], $2::int[], $3::int[]) AS cells (x, y, n),
+                generate_series(1, n)""",
         np.array(cells).T.tolist(),
     )
 
