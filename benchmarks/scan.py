@@ -39,7 +39,9 @@ def footprint(connection: psycopg.Connection, work: Callable[[], object]) -> str
 
     def temporary_bytes() -> int:
         connection.execute("SELECT pg_stat_force_next_flush()")
-        return connection.execute("SELECT sum(temp_bytes) FROM pg_stat_database").fetchone()[0]
+        return connection.execute("SELECT sum(temp_bytes)::int8 FROM pg_stat_database").fetchone()[
+            0
+        ]
 
     postmaster = psutil.Process(connection.info.backend_pid).parent()
     before, peak = temporary_bytes(), 0
@@ -70,20 +72,23 @@ def row(server: LocalServer, source: str, peers: list[str], repeats: int) -> lis
             with pgdep.connect(server.dsn) as db:
                 return db.scan(source)
 
-        command = [sys.executable, "-m", "pgdep", "scan", source, "--dsn", server.dsn]
+        def in_shell() -> object:
+            command = [sys.executable, "-m", "pgdep", "scan", source, "--dsn", server.dsn]
+            return subprocess.run(command, check=True, capture_output=True)
+
         memory = footprint(connection, in_sql)
         ours = best(in_sql, repeats)
         cells = [
             f"{ours:.2f}",
             f"{best(in_python, repeats):.2f}",
-            f"{best(lambda: subprocess.run(command, check=True, capture_output=True), repeats):.2f}",
+            f"{best(in_shell, repeats):.2f}",
             memory,
         ]
         rows = pgdep.connect(connection).scan(source)
         columns = connection.execute(f"SELECT * FROM {source} LIMIT 0").description
 
     quantities = sorted({row.x for row in rows if row.x_bins})
-    uri = f"postgresql://{server.user}@/postgres?host={quote(server.host)}"
+    uri = f"postgresql://{server.user}@/postgres?host={quote(server.host)}&port={server.port}"
     job = Job(uri, source, [column.name for column in columns], quantities)
     # Peers place decile edges in their own ways, so binned columns are not compared.
     taus = {(r.x, r.y): r.tau for r in rows if r.tau is not None and not (r.x_bins or r.y_bins)}

@@ -8,10 +8,24 @@ from pathlib import Path
 
 import psycopg
 
-WORDS = (
-    "north south east west online store phone partner gold silver bronze trial "
-    "card cash invoice voucher"
-).split()
+WORDS = [
+    "north",
+    "south",
+    "east",
+    "west",
+    "online",
+    "store",
+    "phone",
+    "partner",
+    "gold",
+    "silver",
+    "bronze",
+    "trial",
+    "card",
+    "cash",
+    "invoice",
+    "voucher",
+]
 
 
 def zipf(levels: int) -> str:
