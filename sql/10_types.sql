@@ -83,7 +83,7 @@ CREATE TYPE pgdep._sums AS (
     dof float8,
     information float8,     -- Mutual information and the entropy of y, times n.
     entropy float8,
-    w_variance float8       -- From sampling. NULL over strata.
+    w_variance float8       -- From sampling. NULL over strata, and where x is sparse.
 );
 
 -- Two columns, by their places in an array of _column, measured both ways.

@@ -116,11 +116,13 @@ BEGIN
         x := legends[counted.first];
         y := legends[counted.second];
         IF counted.z IS NULL AND has_margin[counted.first] IS NULL THEN
-            margins[counted.first] := pgdep._margin_of(counted.x, counted.n, (x.source).is_key);
+            margins[counted.first] :=
+                pgdep._margin_of(counted.x, counted.n, (x.source).is_key, x.levels);
             has_margin[counted.first] := true;
         END IF;
         IF counted.z IS NULL AND has_margin[counted.second] IS NULL THEN
-            margins[counted.second] := pgdep._margin_of(counted.y, counted.n, (y.source).is_key);
+            margins[counted.second] :=
+                pgdep._margin_of(counted.y, counted.n, (y.source).is_key, y.levels);
             has_margin[counted.second] := true;
         END IF;
         RETURN NEXT pgdep._measured_pair(

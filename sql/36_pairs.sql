@@ -44,8 +44,7 @@ BEGIN
                                              kept_cells, step.cost, step.cost * share_per_second);
             step.cost := 0;
         ELSIF step.method = 'tiles' THEN
-            added := ARRAY[pgdep._tile_query(request, codings, legends, step.firsts,
-                                             step.seconds, given, kept_cells)];
+            added := ARRAY[pgdep._tile_query(request, codings, legends, step, given, kept_cells)];
         ELSE
             added := ARRAY[pgdep._grouped_pair_query(request, codings, step.firsts[1],
                                                      step.seconds[1], given, kept_cells)];

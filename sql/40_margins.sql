@@ -94,15 +94,19 @@ BEGIN
 END
 $$;
 
--- The margin of one side of a count table.
-CREATE FUNCTION pgdep._margin_of(levels int[], counts bigint[], is_key boolean)
-RETURNS pgdep._margin
+-- The margin of one side of a count table. last is its highest level, if that is known.
+CREATE FUNCTION pgdep._margin_of(
+    levels int[], counts bigint[], is_key boolean, last int DEFAULT NULL
+) RETURNS pgdep._margin
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
     totals bigint[];
     margin pgdep._margin;
 BEGIN
-    totals := array_fill(0::bigint, ARRAY[(SELECT max(level) FROM unnest(levels) AS level)]);
+    IF last IS NULL THEN
+        last := (SELECT max(level) FROM (SELECT unnest(levels)) AS listed (level));
+    END IF;
+    totals := array_fill(0::bigint, ARRAY[last]);
     FOR place IN 1 .. cardinality(levels) LOOP
         totals[levels[place]] := totals[levels[place]] + counts[place];
     END LOOP;

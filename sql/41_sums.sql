@@ -3,24 +3,31 @@
 -- The sums that are taken within each level of x, in the arithmetic of the arguments' type.
 CREATE FUNCTION pgdep._within_levels(
     xs int[], ys int[], counts anyarray, x_totals anyarray, y_totals anyarray,
-    total anyelement, v anyelement, y_cubes anyelement,
+    total anyelement, x_levels anyelement, v anyelement, y_cubes anyelement,
     OUT w anyelement, OUT misses float8, OUT w_variance float8
 ) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    -- A sparse x has no interval. Without one, only the cells with several rows need be read.
+    is_sparse CONSTANT boolean := x_levels > total / 20;
 BEGIN
     -- The variance is that of the delta method, expanded so that one pass gives it.
-    SELECT whole.w, whole.misses,
+    SELECT whole.w, whole.misses, CASE WHEN NOT is_sparse THEN
            own - 4 * whole.w / v * shared / total + 4 * (whole.w / v) ^ 2 * y_cubes / total / total
-           - (total - whole.w - 2 * whole.w / v * (total - v)) ^ 2 / total
+           - (total - whole.w - 2 * whole.w / v * (total - v)) ^ 2 / total END
     INTO w, misses, w_variance
     FROM (
-        SELECT sum(disagreement / size) AS w, sum(size - largest) AS misses,
+        -- In a level that was not read, every row but one disagrees.
+        SELECT total - x_levels - coalesce(sum(size - 1), 0)
+                   + coalesce(sum((size * size - squares - (size - read)) / size), 0) AS w,
+               total - x_levels - coalesce(sum(largest - 1), 0) AS misses,
                sum((4 * cubes - 3 * squares * squares / size) / (size * size)) AS own,
                sum((2 * squares_by_y - squares * by_y / size) / size) AS shared
         FROM (
-            SELECT x_totals[x] AS size, sum(n * (x_totals[x] - n)) AS disagreement,
-                   max(n) AS largest, sum(n * n) AS squares, sum(n * n * n) AS cubes,
+            SELECT x_totals[x] AS size, sum(n) AS read, max(n) AS largest,
+                   sum(n * n) AS squares, sum(n * n * n) AS cubes,
                    sum(n * y_totals[y]) AS by_y, sum(n * n * y_totals[y]) AS squares_by_y
             FROM (SELECT unnest(xs), unnest(ys), unnest(counts)) AS cells (x, y, n)
+            WHERE NOT is_sparse OR n > 1
             GROUP BY x) AS levels) AS whole;
 END
 $$;
@@ -49,7 +56,8 @@ BEGIN
 
     cumulants := pgdep._cumulants(n, x.as_x, y.as_y);
     IF n < 2 ^ 26 AND ew < 1e7 * sqrt(cumulants.k2) AND n < 1e11 * cumulants.k2 THEN
-        rough := pgdep._within_levels(xs, ys, counts, x.totals, y.totals, n, y.v, y.cubes);
+        rough := pgdep._within_levels(
+            xs, ys, counts, x.totals, y.totals, n, x.levels, y.v, y.cubes);
         sums.w := rough.w;
         sums.d := ew - rough.w;
         sums.misses := rough.misses;
@@ -58,7 +66,7 @@ BEGIN
         -- Here a float8 would lose the difference between w and its mean, or w's variance.
         exact := pgdep._within_levels(
             xs, ys, counts::bigint[]::numeric(60, 40)[], x.totals::bigint[]::numeric[],
-            y.totals::bigint[]::numeric[], n::bigint::numeric, y.exact_v,
+            y.totals::bigint[]::numeric[], n::bigint::numeric, x.levels::bigint::numeric, y.exact_v,
             (SELECT sum(total ^ 3) FROM unnest(y.totals::bigint[]::numeric[]) AS total));
         sums.w := exact.w;
         sums.d := round(y.exact_v * (n - x.levels)::bigint / (n - 1)::bigint - exact.w, 30);
@@ -83,8 +91,8 @@ DECLARE
     -- The products of the totals of the empty cells, each of which adds its expected count.
     missing float8;
 BEGIN
-    SELECT sum((n * total - product) ^ 2 / product), total * total - sum(product),
-           greatest(0, sum(n * ln(n * total / product)))
+    SELECT sum((n * total - product) * (n * total - product) / product),
+           total * total - sum(product), greatest(0, sum(n * ln(n * total / product)))
     INTO chi2, missing, information
     FROM (SELECT x_totals[unnest(xs)] * y_totals[unnest(ys)], unnest(counts)) AS cells (product, n);
     IF cardinality(counts) = all_cells THEN

@@ -40,8 +40,8 @@ BEGIN
 
     IF result.status = 'ok' THEN
         log_p := pgdep._log_tail(sums.d, sums.k2, sums.k3, sums.kh);
-        -- The interval fails near a functional dependency, and where x is sparse.
-        IF sums.w >= 10 AND x_levels <= sums.n / 20 AND sums.w_variance IS NOT NULL THEN
+        -- The interval fails near a functional dependency.
+        IF sums.w >= 10 AND sums.w_variance IS NOT NULL THEN
             reach := normal_975 * sqrt(greatest(0, sums.w_variance) + sums.k2) / sums.ew;
             result.mu_low := greatest(0, result.mu - reach);
             result.mu_high := greatest(0, least(1, result.mu + reach));

@@ -76,7 +76,7 @@ BEGIN
         packing := pgdep._packing(codings, step.firsts, step.seconds);
         RETURN (pgdep._bitmap_queries(request, packing.layout, packing.words))[1];
     ELSIF step.method = 'tiles' THEN
-        RETURN pgdep._tile_counts_query(request, codings, step.firsts, step.seconds, given);
+        RETURN pgdep._tile_counts_query(request, codings, step, given);
     END IF;
     RETURN pgdep._group_query(request, ARRAY(
         SELECT (codings[place]).source.level

@@ -3,7 +3,7 @@
 
 -- One pass over the rows. cost is in seconds of one processor, and so is measuring_cost.
 CREATE TYPE pgdep._pass AS (
-    method text, firsts int[], seconds int[], cost float8, measuring_cost float8
+    method text, firsts int[], seconds int[], sorted_by int, cost float8, measuring_cost float8
 );
 
 -- With fewer pairs than this, a survey would cost more than it saves.
@@ -20,7 +20,7 @@ DECLARE
     -- Seconds for a row, unless named otherwise.
     coding_cost CONSTANT float8 := 6e-8;
     bitmap_cell_cost CONSTANT float8 := 1.2e-10;
-    tile_cost CONSTANT float8 := 1.2e-7;
+    tile_cost CONSTANT float8 := 2e-7;
     grouped_cost CONSTANT float8 := 2.5e-7;
     cell_cost CONSTANT float8 := 1e-6;
     pair_cost CONSTANT float8 := 3e-4;
@@ -38,34 +38,38 @@ BEGIN
     WITH sized AS (
         SELECT place, a, b, levels[a] * levels[b] * strata AS possible,
                least(total, levels[a] * levels[b] * strata) AS cells,
-               (levels[a] - 0.5) * (levels[b] - 0.5) * (bitmap_cell_cost * total + 4e-7) AS bitmap_cost
+               CASE WHEN levels[a] >= levels[b] THEN a ELSE b END AS larger,
+               (levels[a] - 0.5) * (levels[b] - 0.5) * (bitmap_cell_cost * total + 2.5e-7)
+                   AS bitmap_cost
         FROM unnest(firsts, seconds) WITH ORDINALITY AS pairs (a, b, place)
     ), chosen AS (
         SELECT *, CASE
             WHEN possible IS NULL OR strata > 1e9 OR cells > most_tile_cells THEN 'grouped'
             WHEN given = '{}' AND request.weight IS NULL
                  AND bitmap_cost < tile_cost * greatest(total, 500) THEN 'bitmaps'
-            ELSE 'tiles' END AS method
+            ELSE 'tiles' END AS method,
+            -- Big tables would miss the processor's cache, unless rows come in a column's order.
+            CASE WHEN cells > 10000 AND total > 100000 THEN larger END AS sorted_by
         FROM sized
     ), numbered AS (
-        -- A tile takes neighbouring pairs, which share columns. Small jobs are still cut in four,
-        -- so that workers can share them.
+        -- A tile takes neighbouring pairs, which share columns. A small job is still cut in
+        -- several, so that workers can share it.
         SELECT *, CASE method
             WHEN 'grouped' THEN place
             WHEN 'bitmaps' THEN floor(sum(possible) OVER (same ORDER BY place) / most_bitmap_cells)
             ELSE ceil(sum(greatest(
                 1.0 / least(most_tile_pairs, tile_pairs), cells / most_tile_cells
             )::numeric) OVER (same ORDER BY a / 5, b / 6, a, b) - 1e-6) END AS step
-        FROM (SELECT *, ceil(count(*) OVER (PARTITION BY method) / 4.0) AS tile_pairs
+        FROM (SELECT *, ceil(count(*) OVER (PARTITION BY method) / 2.0) AS tile_pairs
               FROM chosen) AS counted
-        WINDOW same AS (PARTITION BY method)
+        WINDOW same AS (PARTITION BY method, sorted_by)
     )
-    SELECT method, array_agg(a ORDER BY place), array_agg(b ORDER BY place),
+    SELECT method, array_agg(a ORDER BY place), array_agg(b ORDER BY place), sorted_by,
            CASE method WHEN 'grouped' THEN total * grouped_cost + sum(cells) * cell_cost
                 ELSE total * coding_cost * greatest(count(DISTINCT a), count(DISTINCT b))
                      + sum(CASE method WHEN 'tiles' THEN total * tile_cost ELSE bitmap_cost END) END,
            sum(pair_cost + cells * cell_cost)
-    FROM numbered GROUP BY method, step
-    ORDER BY 4 DESC;
+    FROM numbered GROUP BY method, sorted_by, step
+    ORDER BY 5 DESC;
 END
 $$;

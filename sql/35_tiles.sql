@@ -31,16 +31,19 @@ $$;
 
 -- The query for a tile's cells: pair (a place in firsts), z if columns are given, key and n.
 CREATE FUNCTION pgdep._tile_counts_query(
-    request pgdep._request, codings pgdep._coding[], firsts int[], seconds int[], given int[]
+    request pgdep._request, codings pgdep._coding[], pass pgdep._pass, given int[]
 ) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    firsts CONSTANT int[] := pass.firsts;
+    seconds CONSTANT int[] := pass.seconds;
+    used CONSTANT int[] := ARRAY(SELECT DISTINCT unnest(firsts || seconds || given));
     keys CONSTANT text[] := ARRAY(SELECT 'k' || generate_series(1, cardinality(firsts)));
 BEGIN
     RETURN format($sql$
         SELECT %1$s AS pair, %2$s coalesce(%3$s) AS key, %4$s AS n
         FROM (SELECT %5$s AS z, %6$s, weight
-              FROM (SELECT %7$s, %8$s AS weight %9$s OFFSET 0) AS coded) AS joined
+              FROM (SELECT %7$s, %8$s AS weight %9$s %10$s OFFSET 0) AS coded) AS joined
         GROUP BY %2$s GROUPING SETS (%3$s)
         $sql$,
         pgdep._grouping_set_number(keys), CASE WHEN given <> '{}' THEN 'z,' END,
@@ -50,15 +53,16 @@ BEGIN
         (SELECT string_agg(format('c%s << 15 | c%s AS %s', a, b, key), ', ')
          FROM unnest(firsts, seconds, keys) AS pairs (a, b, key)),
         (SELECT string_agg(format('%s AS c%s', pgdep._code(codings[place], 'int'), place), ', ')
-         FROM (SELECT DISTINCT unnest(firsts || seconds || given)) AS used (place)),
-        coalesce(quote_ident(request.weight) || '::bigint', '1'), request.rows_from);
+         FROM unnest(used) AS place),
+        coalesce(quote_ident(request.weight) || '::bigint', '1'), request.rows_from,
+        'ORDER BY ' || array_position(used, pass.sorted_by));
 END
 $$;
 
 -- The query that counts and measures a tile.
 CREATE FUNCTION pgdep._tile_query(
     request pgdep._request, codings pgdep._coding[], legends pgdep._legend[],
-    firsts int[], seconds int[], given int[], kept_cells int
+    pass pgdep._pass, given int[], kept_cells int
 ) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT format($sql$
@@ -67,8 +71,9 @@ LANGUAGE sql STABLE AS $$
                        array_agg(key >> 15), array_agg(key & 32767), array_agg(n))::pgdep._coded_table
             FROM (%s) AS cells GROUP BY pair), %L, %s)
         $sql$,
-        request, pgdep._legends_literal(legends, firsts || seconds), firsts, seconds,
+        request, pgdep._legends_literal(legends, pass.firsts || pass.seconds),
+        pass.firsts, pass.seconds,
         CASE WHEN given = '{}' THEN 'NULL' ELSE 'array_agg(z)' END,
-        pgdep._tile_counts_query(request, codings, firsts, seconds, given),
+        pgdep._tile_counts_query(request, codings, pass, given),
         (pgdep._stratum_code(codings, given)).z_null, kept_cells)
 $$;
