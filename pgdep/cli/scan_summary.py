@@ -16,6 +16,7 @@ _LEGEND = (
     "mu is how well x predicts y: 0 is no better than chance, 1 is always. "
     "mu_reverse is how well y predicts x."
 )
+_UNIT_LEGEND = "Where rows repeat an entity, unit names its key, and p_value counts each once."
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,7 +46,8 @@ def show_scan(out: Output, rows: Result[Dependency]) -> None:
         return
     n_varies = len({row.n for row in overview.pairs}) > 1
     pairs = Result(_Pair, (_pair(row, n_varies) for row in overview.pairs))
-    out.show(pairs, "", _LEGEND, *remarks)
+    legend = [_LEGEND, _UNIT_LEGEND] if any(row.unit for row in pairs) else [_LEGEND]
+    out.show(pairs, "", *legend, *remarks)
     if option := overview.bins_option():
         out.say(BINS_ADVICE)
         # Not wrapped, so that it can be copied.

@@ -36,8 +36,8 @@ def layout(graph: networkx.Graph, slot_width: float) -> Points:
     for _, node in itertools.product(range(_ROUNDS), range(len(graph))):
         free = np.setdiff1d(np.arange(len(slots)), np.delete(taken, node))
         taken[node] = free[_costs(node, slots[free], slots[taken], links, name_size).argmin()]
-    places: Points = slots[taken]
-    return places - places.min(axis=0)
+    places: Points = slots[taken] - slots[taken].min(axis=0)
+    return places
 
 
 def _spread(graph: networkx.Graph, size: Points) -> Points:
