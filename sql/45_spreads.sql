@@ -7,7 +7,7 @@ CREATE TYPE pgdep._entity AS (
     copies float8,
     degree float8,          -- The rows of one entity.
     squares float8,         -- The sum of the squared counts of its levels of y.
-    y int,                  -- Its level of y, if it has only one.
+    y int,                  -- Its level of y, if y is a column of the entity.
     v float8[]              -- Its shares of the levels of y, or one number.
 );
 

@@ -204,7 +204,7 @@ DECLARE
     full_degree_spreads pgdep._spread[];
     minority_share float8;
 BEGIN
-    SELECT sum(copies) AS entities, sum(copies * degree) AS rows, count(y) = count(*) AS have_one_y
+    SELECT sum(copies) AS entities, sum(copies * degree) AS rows, entities[1].y IS NOT NULL AS have_one_y
     INTO totals FROM unnest(entities);
     FOR place IN 1 .. cardinality(entities[1].x) LOOP
         tests := NULL;

@@ -40,64 +40,76 @@ BEGIN
 END
 $$;
 
--- The query for an array of _entity. `counted` is a group query of the key's columns, the xs, the
--- given columns and y. degree and value are aggregates over one entity's rows of it; with a value,
--- that number is the entity's vector.
+-- The query for an array of _entity. `counted`, which is read twice, gives the key's columns, the
+-- xs, the given columns and y as c1, c2..., and a count n. has_one_y says that the key determines y.
+-- The others are aggregates over an entity's rows of it; with a value, that number is the vector.
 CREATE FUNCTION pgdep._entities_query(
     counted text, key_columns int, xs pgdep._column[], given pgdep._column[], y pgdep._column,
-    degree text DEFAULT 'sum(n)', value text DEFAULT NULL
+    has_one_y boolean, degree text DEFAULT 'sum(rows)', squares text DEFAULT 'NULL',
+    value text DEFAULT NULL
 ) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    -- The tests' cost is cubic in a vector's length, so rarer levels of y share these places.
+    -- The tests' cost is cubic in a vector's length. The commonest levels of y get an axis each,
+    -- and a hash deals the others out among them.
     width CONSTANT int := 12;
     most_entities CONSTANT int := 3000000;
     before_given CONSTANT int := key_columns + cardinality(xs);
+    before_y CONSTANT int := before_given + cardinality(given);
     key CONSTANT text := pgdep._outputs(0, key_columns);
-    traits CONSTANT text := pgdep._outputs(key_columns, cardinality(xs) + cardinality(given));
     stratum CONSTANT text := pgdep._outputs(before_given, cardinality(given));
+    level CONSTANT text := pgdep._outputs(before_y, 1);
 BEGIN
     -- A row without a key is an entity of its own. An entity that spans strata would tie their
     -- tests together, so it counts only in the one that has most of its rows.
     RETURN format($sql$
-        WITH cells AS MATERIALIZED (
-            SELECT *, n::float8 AS rows, num_nulls(%2$s) > 0 AS is_keyless, %4$s AS y
-            FROM (%1$s) AS counted
-        ), axes AS MATERIALIZED (
-            SELECT y, least(turn + 1, 2 * %5$s - turn)::int AS axis
-            FROM (SELECT y, (row_number() OVER (ORDER BY sum(n) DESC, y) - 1) %% (2 * %5$s) AS turn
-                  FROM cells GROUP BY y) AS by_size
+        WITH "pgdep axes" AS MATERIALIZED (
+            SELECT ARRAY(SELECT %5$s FROM (%1$s) AS counted
+                         GROUP BY %4$s ORDER BY sum(n) DESC, %4$s LIMIT %6$s) AS levels
         ), entities AS (
-            SELECT %3$s, is_keyless, sum(rows) AS size, (%6$s)::float8 AS degree,
-                   sum(rows * rows) AS squares, %7$s AS y, %8$s AS v, %9$s AS choice
-            FROM (SELECT *, (SELECT array_agg(axis ORDER BY y) FROM axes)[y] AS axis
-                  FROM cells OFFSET 0) AS placed
-            GROUP BY %2$s, %3$s, is_keyless, CASE WHEN is_keyless THEN y END
+            SELECT %3$s, sum(rows) AS size, keyless_axis IS NOT NULL AS is_keyless,
+                   (%7$s)::float8 AS degree, (%8$s)::float8 AS squares, %9$s AS v, %10$s AS choice
+            FROM (SELECT *, CASE WHEN num_nulls(%2$s) > 0 THEN axis END AS keyless_axis
+                  FROM (SELECT *, n::float8 AS rows, coalesce(
+                                   array_position((TABLE "pgdep axes"), %5$s),
+                                   1 + (hashtext(%4$s::text COLLATE "C") & 65535) %% %6$s, 1) AS axis
+                        FROM (%1$s) AS counted OFFSET 0) AS placed) AS marked
+            GROUP BY %2$s, %3$s, keyless_axis
         ), kinds AS (
-            SELECT %10$s AS z, ARRAY[%11$s] AS x,
+            SELECT %11$s AS z, ARRAY[%12$s] AS x, %13$s AS y, squares, v,
                    sum(CASE WHEN is_keyless THEN size ELSE 1 END) AS copies,
-                   CASE WHEN is_keyless THEN 1 ELSE degree END AS degree, squares, y, v
+                   CASE WHEN is_keyless THEN 1 ELSE degree END AS degree
             FROM entities WHERE choice = 1 OR is_keyless
-            GROUP BY %3$s, is_keyless, entities.degree, squares, y, v
+            GROUP BY %3$s, is_keyless, entities.degree, squares, v
         )
         SELECT ARRAY(
             SELECT ROW(z, x, copies, degree, squares, y, v)::pgdep._entity FROM kinds
-            WHERE (SELECT count(*) <= %12$s OR pgdep._too_many_entities(%12$s) > count(*)
+            WHERE (SELECT count(*) <= %14$s OR pgdep._too_many_entities(%14$s) > count(*)
                    FROM kinds))
         $sql$,
-        counted, key, traits, (pgdep._side(ARRAY[y], before_given + cardinality(given))).number,
-        width, degree,
-        CASE WHEN value IS NULL THEN 'CASE WHEN count(*) = 1 THEN min(y) END' ELSE 'NULL::int' END,
+        counted, key, pgdep._outputs(key_columns, before_y - key_columns + has_one_y::int), level,
+        -- In a row, even an array can be an element of an array.
+        CASE WHEN y.kind <> 'other' THEN level ELSE 'ROW(' || level || ')' END,
+        width, degree, squares,
         coalesce('ARRAY[' || value || ']', format(
-            '(ARRAY[%s])[1:(SELECT max(axis) FROM axes)]',
+            '(ARRAY[%s])[1:(SELECT cardinality(levels) FROM "pgdep axes")]',
             pgdep._each('coalesce(sum(rows) FILTER (WHERE axis = #), 0) / sum(rows)', width))),
         CASE WHEN stratum IS NULL THEN '1' ELSE format(
             'row_number() OVER (PARTITION BY %s ORDER BY sum(rows) DESC, %s)', key, stratum) END,
         CASE WHEN stratum IS NULL THEN '0' ELSE (pgdep._side(given, before_given)).number END,
         (SELECT string_agg((pgdep._side(ARRAY[xs[place]], key_columns + place - 1)).number, ', ')
          FROM generate_series(1, cardinality(xs)) AS place),
+        CASE WHEN has_one_y THEN (pgdep._side(ARRAY[y], before_y)).number ELSE 'NULL::int' END,
         most_entities);
 END
+$$;
+
+-- The rows themselves in the shape of a group query, for a reader that groups them anyway.
+CREATE FUNCTION pgdep._row_query(request pgdep._request, expressions text[]) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format('SELECT %s, %s AS n %s', string_agg(format('%s AS c%s', expression, place), ', '),
+                  coalesce(quote_ident(request.weight) || '::bigint', '1'), request.rows_from)
+    FROM unnest(expressions) WITH ORDINALITY AS listed (expression, place)
 $$;
 
 -- A group query whose first columns are a key, cut down to one row of each entity. The draw is

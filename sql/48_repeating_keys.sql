@@ -60,12 +60,11 @@ DECLARE
     expressions CONSTANT text[] :=
         pgdep._quoted(key) || ARRAY(SELECT columns[place].level FROM unnest(places) AS place);
     counted CONSTANT text := CASE WHEN peeked IS NULL THEN pgdep._group_query(request, expressions)
-        ELSE format('SELECT %s, 1 %s LIMIT %s', array_to_string(expressions, ', '),
-                    request.rows_from, peeked) END;
+        ELSE format('%s LIMIT %s', pgdep._row_query(request, expressions), peeked) END;
     check_column CONSTANT text := $sql$
         SELECT %1$s, count(*), %5$s
-        FROM (SELECT count(*) AS levels, sum(n) AS rows
-              FROM (SELECT %2$s, sum(n) AS n FROM counted WHERE %4$s GROUP BY %2$s, c%3$s) AS cells
+        FROM (SELECT count(*) AS levels, max(n) AS rows
+              FROM (SELECT %2$s, sum(n::float8) AS n FROM counted WHERE %4$s GROUP BY %2$s, c%3$s) AS cells
               GROUP BY %2$s) AS entities
         HAVING count(*) FILTER (WHERE levels > 1) = 0 $sql$;
     describe_column CONSTANT text := $sql$
@@ -76,14 +75,13 @@ BEGIN
     RETURN ARRAY(
         SELECT ROW(key, place, entities, coalesce(is_coarser, false), has_nulls)
         FROM pgdep._read(request, format(
-            'WITH counted (%s, n) AS MATERIALIZED (%s) %s',
-            pgdep._outputs(0, cardinality(expressions)), counted,
+            'WITH counted AS MATERIALIZED (%s) %s', counted,
             (SELECT string_agg(format(
                         check_column, place, pgdep._outputs(0, width), width + turn, kept,
                         CASE WHEN peeked IS NULL THEN format(describe_column, width + turn, kept)
                              ELSE 'false, false' END), ' UNION ALL ')
              FROM unnest(places) WITH ORDINALITY AS listed (place, turn),
-                  concat('num_nulls(', pgdep._outputs(0, width), ') = 0',
+                  concat('ROW(', pgdep._outputs(0, width), ') IS NOT NULL',
                          CASE WHEN request.drop_nulls
                               THEN format(' AND c%s IS NOT NULL', width + turn) END) AS kept)))
             AS checked (place int, entities bigint, is_coarser boolean, has_nulls boolean));

@@ -9,6 +9,7 @@ CREATE TYPE pgdep._unit_task AS (
     other int,
     is_reversed boolean,    -- Whether y is permuted.
     is_drawn boolean,       -- Neither column belongs to the entity, so one row stands for it.
+    is_shared boolean,      -- Both do.
     batch int               -- The tasks of a batch share one query.
 );
 
@@ -40,8 +41,10 @@ BEGIN
                    array_position(names, CASE WHEN is_reversed THEN x ELSE y END) AS other
             FROM sides
         )
-        SELECT ROW(result, key, permuted, other, is_reversed, is_drawn, dense_rank() OVER (
-                   ORDER BY key, other, CASE WHEN is_drawn OR loses_rows THEN permuted END))
+        SELECT ROW(result, key, permuted, other, is_reversed, is_drawn,
+                   (key, other) IN (SELECT key, place FROM unnest(traits)),
+                   dense_rank() OVER (ORDER BY key, other,
+                                               CASE WHEN is_drawn OR loses_rows THEN permuted END))
                ::pgdep._unit_task
         FROM tasks
         -- Within an entity, its rows are the only thing to count.
@@ -52,23 +55,28 @@ BEGIN
 END
 $$;
 
--- The query for the tests of some columns of a key's entities against one other column.
+-- The query for a key's entities, with some of their columns as x and one other column as y.
 CREATE FUNCTION pgdep._unit_query(
     request pgdep._request, key text[], xs pgdep._column[], y pgdep._column,
-    given pgdep._column[], is_drawn boolean
+    given pgdep._column[], is_drawn boolean, is_shared boolean
 ) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     columns CONSTANT pgdep._column[] := xs || given || y;
-    counted text := pgdep._group_query(pgdep._complete_rows(request, columns),
-                                       pgdep._quoted(key) || pgdep._levels_of(columns));
+    expressions CONSTANT text[] := pgdep._quoted(key) || pgdep._levels_of(columns);
+    counted text;
 BEGIN
-    IF is_drawn THEN
-        counted := pgdep._one_row_each(counted, cardinality(key),
-                                       cardinality(key) + cardinality(columns));
+    request := pgdep._complete_rows(request, columns);
+    IF NOT (is_drawn OR is_shared OR request.is_remote) THEN
+        RETURN pgdep._entities_query(
+            pgdep._row_query(request, expressions), cardinality(key), xs, given, y, false);
     END IF;
-    RETURN format('pgdep._test_entities((%s), false)',
-                  pgdep._entities_query(counted, cardinality(key), xs, given, y));
+    counted := pgdep._group_query(request, expressions);
+    IF is_drawn THEN
+        counted := pgdep._one_row_each(counted, cardinality(key), cardinality(expressions));
+    END IF;
+    RETURN format('WITH counted AS MATERIALIZED (%s) SELECT (%s)', counted, pgdep._entities_query(
+        'TABLE counted', cardinality(key), xs, given, y, is_drawn OR is_shared));
 END
 $$;
 
@@ -147,12 +155,13 @@ BEGIN
 
     given := pgdep._countable_columns(request, request.given);
     queries := ARRAY(
-        SELECT format('SELECT %s, (%L::int[])[tests.place], tests FROM %s AS tests', batch, places,
+        SELECT format('SELECT %s, (%L::int[])[tests.place], tests '
+                      'FROM pgdep._test_entities((%s), false) AS tests', batch, places,
                       pgdep._unit_query(request, key,
                                         ARRAY(SELECT columns[place] FROM unnest(places) AS place),
-                                        columns[other], given, is_drawn))
-        FROM (SELECT batch, key, other, is_drawn, array_agg(DISTINCT permuted) AS places
-              FROM unnest(tasks) GROUP BY batch, key, other, is_drawn) AS batches);
+                                        columns[other], given, is_drawn, is_shared))
+        FROM (SELECT batch, key, other, is_drawn, is_shared, array_agg(DISTINCT permuted) AS places
+              FROM unnest(tasks) GROUP BY batch, key, other, is_drawn, is_shared) AS batches);
     request := pgdep._with_estimate(request, tasks[1].key);
     FOR retest IN
         SELECT task, tests

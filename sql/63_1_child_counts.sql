@@ -154,8 +154,7 @@ BEGIN
         )
         SELECT finding, (SELECT count(*) %8$s) AS parents,
                (SELECT coalesce(sum(children), 0)::bigint FROM "pgdep children" AS child
-                WHERE num_nulls(%10$s) = 0
-                  AND NOT EXISTS (SELECT FROM %11$s AS parent WHERE %9$s)) AS orphans,
+                WHERE NOT EXISTS (SELECT FROM %11$s AS parent WHERE %9$s)) AS unmatched,
                (SELECT coalesce(sum(children), 0)::bigint FROM "pgdep children" AS child
                 WHERE num_nulls(%10$s) > 0) AS null_keys
         FROM pgdep._test_join((%12$s), ARRAY[%13$s], %14$L, %15$L) AS finding
@@ -166,7 +165,8 @@ BEGIN
         (SELECT string_agg(format('%s AS "pgdep x %s"', level, ordinality), ', ')
          FROM unnest(xs) WITH ORDINALITY),
         parents.rows_from, pgdep._parent_of_child(joined), key, parents.relation,
-        pgdep._entities_query('TABLE "pgdep joined"', width, xs, '{}', y, 'sum(children)',
+        pgdep._entities_query('TABLE "pgdep joined"', width, xs, '{}', y,
+                              NOT (is_replicated OR outcome.is_number), 'sum(children)', 'sum(rows * rows)',
                               CASE WHEN outcome.is_number THEN 'min(value)' END),
         array_to_string(tables, ', '), outcome.is_number, is_replicated);
 END

@@ -20,10 +20,12 @@ CREATE FUNCTION pgdep._relationships(
     joined pgdep._join, xs pgdep._column[], y_names text[], aggregate text, alpha float8,
     share float8 DEFAULT 0
 ) RETURNS SETOF pgdep.relationship
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+-- Where a filter is misjudged and a key has no index, a nested loop would never end.
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off
+SET jit = off AS $$
 DECLARE
     shape CONSTANT text := 'x_place int, y_place int, finding pgdep._join_tests, '
-                           'parents bigint, orphans bigint, null_keys bigint';
+                           'parents bigint, unmatched bigint, null_keys bigint';
     outcomes CONSTANT pgdep._outcome[] := pgdep._outcomes(joined, y_names, aggregate);
     request pgdep._request := joined.child;
     queries text[];
@@ -60,14 +62,14 @@ BEGIN
             request, cardinality(queries), shape,
             cardinality(queries) * (0.01 + 1e-6 * request.estimated_rows), share), queries)
             AS findings (x_place int, y_place int, finding pgdep._join_tests,
-                         parents bigint, orphans bigint, null_keys bigint)
+                         parents bigint, unmatched bigint, null_keys bigint)
     LOOP
         result.x := xs[tested.x_place].name;
         result.y := y_names[tested.y_place];
         result.parents := coalesce(((tested.finding).tests).entities, 0);
         result.children := coalesce(((tested.finding).tests).rows, 0);
         result.childless := tested.parents - result.parents;
-        result.orphans := tested.orphans;
+        result.orphans := tested.unmatched - tested.null_keys;
         result.null_keys := tested.null_keys;
         naive := (tested.finding).naive;
         naive.x_bins := xs[tested.x_place].bins;
