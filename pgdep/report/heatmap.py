@@ -62,7 +62,7 @@ def heatmap(names: Sequence[str], pairs: Pairs) -> Figure:
         "zmax": 1,
         "colorscale": [[0, "#f1f4f7"], [0.3, "#b5d6ec"], [0.7, ACCENT], [1, "#0a2540"]],
         "colorbar": {
-            "title": {"text": "mu<br>\u00a0"},
+            "title": {"text": "mu"},
             "tickvals": [math.sqrt(tick) for tick in _TICKS],
             "ticktext": [str(tick) for tick in _TICKS],
             "thickness": 12,
