@@ -80,14 +80,6 @@ BEGIN
 END
 $$;
 
--- A probability as a sentence gives it.
-CREATE FUNCTION pgdep._p_text(log_p float8) RETURNS text
-LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN log_p < ln(1e-99::float8) THEN 'below 1e-99'
-                WHEN log_p < ln(0.001::float8) THEN ltrim(to_char(exp(log_p), '9EEEE'))
-                ELSE trim_scale(round(exp(log_p)::numeric, 3))::text END
-$$;
-
 CREATE FUNCTION pgdep._unit_note(
     result pgdep.dependency, task pgdep._unit_task, tests pgdep._entity_tests
 ) RETURNS text
@@ -96,16 +88,14 @@ LANGUAGE sql STABLE AS $$
         THEN format('Not testable: every shuffle among the values of %s would give the same score.',
                     result.unit)
         ELSE concat_ws(' ',
-            format('p_value counts %s values of %s; counting rows, it would be %s.',
-                   tests.entities::bigint, result.unit,
-                   pgdep._p_text(result.log10_p * ln(10::float8))),
+            format('p_value counts the %s values of %s, not rows.', tests.entities::bigint, result.unit),
+            CASE WHEN result.p_value < 0.01 AND tests.log_p > ln(0.01::float8)
+                 THEN 'By rows, it would be below 0.01.' END,
             CASE WHEN task.is_drawn THEN 'Both columns vary within them, so it takes one row of each.'
                  WHEN tests.rows < result.n - result.null_rows
                      THEN 'Each counts only in the stratum that has most of its rows.' END,
-            CASE WHEN tests.log_p > greatest(tests.entity_log_p, ln(0.01::float8))
-                      AND tests.entity_log_p < ln(0.05::float8)
-                 THEN format('It also allows for their unequal numbers of rows, or it would be %s.',
-                             pgdep._p_text(tests.entity_log_p)) END) END
+            CASE WHEN tests.entity_log_p < ln(0.01::float8) AND tests.log_p > ln(0.01::float8)
+                 THEN 'Their unequal numbers of rows may explain the dependency.' END) END
 $$;
 
 CREATE FUNCTION pgdep._retested(

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from pgdep.client.connection import Connection
 
-_SEED = 1
+_SEED = 3
 _CUSTOMERS = 800
 _CHURN_BY_REGION = {"north": 0.08, "east": 0.12, "south": 0.20, "west": 0.42}
 _LATENESS_BY_CARRIER = {"post": 0.10, "courier": 0.04, "freight": 0.50}

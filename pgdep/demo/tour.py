@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pgdep.client import Database
 from pgdep.client.measuring import Cell, Dependency
+from pgdep.client.related import Relationship
 from pgdep.results import Result, Row
 
 
@@ -42,4 +43,14 @@ def tour(db: Database) -> Iterator[Stop]:
         query,
         db.fetch(Cell, query),
         "share is the region's churn rate, and lift compares it with the whole shop's.",
+    )
+    query = (
+        "SELECT * FROM pgdep.scan_related('customers', 'orders', '{region,star_sign}', '{churn}')"
+    )
+    yield Stop(
+        "Is that real? And does the star sign, which is random, predict churn too?",
+        query,
+        db.fetch(Relationship, query),
+        "naive_p takes each order for new evidence, and believes both. But a customer's orders "
+        "are alike, so p_value counts customers: the region holds, and the star sign does not.",
     )
