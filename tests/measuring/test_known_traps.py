@@ -127,3 +127,24 @@ def test_nothing_is_left_to_test_once_given_determines_x(db):
     assert db.tau("t", "x", "y").p_value < 1e-6
     row = db.tau("t", "x", "y", given="z")
     assert_has(row, {"status": "untestable", "p_value": 1, "mu": 0, "direction": "none"})
+
+
+def test_the_same_traps_in_new_yorks_flights(db, load_public):
+    for table in ("flights", "planes", "weather"):
+        load_public(f"nycflights13/{table}")
+    db.query("CREATE VIEW j AS SELECT type, engines FROM flights LEFT JOIN planes USING (tailnum)")
+    joined = db.tau("j", "type", "engines")
+    assert "NULLs carry" in joined.note
+    assert db.tau("j", "type", "engines", nulls="drop").mu < joined.mu / 2
+
+    sizes = {cell.x_value: cell.x_total for cell in db.counts("weather", "precip", "origin")}
+    [dry] = db.query("SELECT count(*) FROM weather WHERE precip = 0")
+    assert sizes["(,0]"] == dry["count"]
+    assert 5 < len(sizes) <= 10
+
+    [plain] = db.query(
+        """SELECT sum(n * n / total) / sum(n) AS pdep
+           FROM (SELECT count(*) AS n, sum(count(*)) OVER (PARTITION BY tailnum) AS total
+                 FROM flights GROUP BY tailnum, flight) AS cells"""
+    )
+    assert_has(db.tau("flights", "tailnum", "flight"), {"x_levels": 4044, **plain})

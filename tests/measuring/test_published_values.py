@@ -1,7 +1,6 @@
 """The first paper's tables, vectors from exact arithmetic, and values that R computed."""
 
 import csv
-import gzip
 from fractions import Fraction
 from itertools import combinations
 
@@ -20,7 +19,7 @@ from count_tables import (
     sums,
     transposed,
 )
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 
 TABLES = {
     "table 1": [TABLE_1],
@@ -132,16 +131,18 @@ def test_the_rules_of_section_3(db, matrix, forward, backward, direction):
 
 @settings(max_examples=40)
 @given(matrix=matrices(small_counts).map(occurring))
+@example(matrix=TABLE_1)
+@example(matrix=CHILDREN)
+@example(matrix=WOMEN)
 def test_theorem_1(db, matrix):
     assume(matrix)
-    for table in (matrix, TABLE_1, CHILDREN, WOMEN):
-        gain = sum(
-            Fraction((sum(upper) * b - sum(lower) * a) ** 2, sum(upper) * sum(lower))
-            for upper, lower in combinations(table, 2)
-            for a, b in zip(upper, lower, strict=True)
-        )
-        row = db.measure((x, y, n) for x, ns in enumerate(table) for y, n in enumerate(ns))
-        assert row.pdep - row.pdep_y == close(gain / row.n**2)
+    gain = sum(
+        Fraction((sum(upper) * b - sum(lower) * a) ** 2, sum(upper) * sum(lower))
+        for upper, lower in combinations(matrix, 2)
+        for a, b in zip(upper, lower, strict=True)
+    )
+    row = db.measure((x, y, n) for x, ns in enumerate(matrix) for y, n in enumerate(ns))
+    assert row.pdep - row.pdep_y == close(gain / row.n**2)
 
 
 @pytest.mark.parametrize(
@@ -183,12 +184,8 @@ NOT_SHIPPED = {"x", "y", "tau_low", "tau_high", "mu_plus"}
         *("single/titanic", "single/mushroom", "single/adult", "single/ames"),
     ],
 )
-def test_every_pair_agrees_with_r(db, real_data, table):
-    name = table.partition("/")[2]
-    db.connection.execute((real_data / f"{table}.sql").read_text())
-    with db.connection.cursor().copy(f"COPY {name} FROM STDIN (FORMAT csv, HEADER)") as copy:
-        copy.write(gzip.decompress((real_data / f"{table}.csv.gz").read_bytes()))
-    db.query(f"ANALYZE {name}")
+def test_every_pair_agrees_with_r(db, real_data, load_public, table):
+    name = load_public(table)
     pairs = list(csv.DictReader((real_data / f"{table}.expected.csv").read_text().splitlines()))
     columns = sorted({pair["x"] for pair in pairs})
     scanned = {(row.x, row.y): row for row in db.scan(name, columns=columns, nulls="drop")}
