@@ -128,7 +128,10 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
         WHEN NOT pgdep._nulls_may_carry(result) THEN NULL
         WHEN coalesce(complete.k2, 0) = 0
             THEN 'NULLs carry this dependency: without them, nothing is left to test.'
+        -- mu can stay high on what little is left, where y hardly varies but for its NULLs.
         WHEN complete.d / complete.ew < result.mu / 2
+             OR complete.d / complete.ew < result.mu - 0.05::float8
+                AND complete.d < result.n * (result.pdep - result.expected_pdep) / 4
             THEN format('NULLs carry most of this dependency: without them, mu is %s.',
                         round((complete.d / complete.ew)::numeric, 3)) END
 $$;

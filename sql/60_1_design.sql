@@ -180,10 +180,8 @@ CREATE FUNCTION pgdep._design(
     nulls text DEFAULT 'level', weight text DEFAULT NULL, unit text[] DEFAULT NULL,
     where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL
 ) RETURNS SETOF pgdep._permutable
-LANGUAGE plpgsql STABLE ROWS 1 AS $$
-BEGIN
-    RETURN NEXT pgdep._requested_design(
+LANGUAGE sql STABLE ROWS 1 AS $$
+    SELECT * FROM pgdep._requested_design(
         pgdep._new_request(pg_catalog.current_setting('search_path'), source, given, bins, nulls,
-                           weight, unit, where_sql, sample, seed), x, y);
-END
+                           weight, unit, where_sql, sample, seed), x, y)
 $$;

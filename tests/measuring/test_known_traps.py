@@ -77,6 +77,14 @@ def test_a_note_says_when_nulls_carry_a_dependency(db, measure):
     assert measure().note is None
 
 
+def test_nulls_also_carry_a_dependency_that_few_complete_rows_show(db):
+    db.query(
+        """CREATE TABLE t (x, y, n) AS
+           VALUES (1, 1, 28000), (2, 2, 200), (2, 1, 20), (NULL, NULL, 5000)"""
+    )
+    assert db.tau("t", "x", "y", weight="n").note.endswith("without them, mu is 0.908.")
+
+
 def test_a_constant_target_has_no_score(db, measure):
     pairs(db, "1122", "uuuu")
     assert_has(measure(), {"tau": None, "mu": None, "status": "constant_y"})
@@ -135,7 +143,8 @@ def test_the_same_traps_in_new_yorks_flights(db, load_public):
     db.query("CREATE VIEW j AS SELECT type, engines FROM flights LEFT JOIN planes USING (tailnum)")
     joined = db.tau("j", "type", "engines")
     assert "NULLs carry" in joined.note
-    assert db.tau("j", "type", "engines", nulls="drop").mu < joined.mu / 2
+    dropped = db.tau("j", "type", "engines", nulls="drop")
+    assert dropped.pdep - dropped.pdep_y < (joined.pdep - joined.pdep_y) / 10
 
     sizes = {cell.x_value: cell.x_total for cell in db.counts("weather", "precip", "origin")}
     [dry] = db.query("SELECT count(*) FROM weather WHERE precip = 0")

@@ -115,7 +115,7 @@ def test_a_scan_reads_one_snapshot(db, conn, admin):
         sql.SQL(
             """CREATE FUNCTION written() RETURNS boolean LANGUAGE sql SECURITY DEFINER AS $$
                SELECT dblink_exec({}, 'INSERT INTO t VALUES (0, 0, 0)') IS NOT NULL $$"""
-        ).format(admin.info.dsn)
+        ).format(f"host={admin.info.host} dbname={admin.info.dbname} user={admin.info.user}")
     )
     conn.execute("CREATE VIEW s AS SELECT *, x / 2.0 AS half FROM t WHERE (SELECT written())")
     assert {row.n for row in db.scan("s")} == {6125}
