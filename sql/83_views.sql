@@ -28,7 +28,9 @@ FROM pgdep._visible_runs AS visible, pgdep._role_name((run).author) AS author, L
 CREATE OR REPLACE VIEW pgdep.dependencies WITH (security_barrier) AS
 SELECT pair.*
 FROM pgdep._latest_runs AS latest, LATERAL (
-    SELECT * FROM pgdep.dependency_history WHERE run_id = latest.run_id ORDER BY run_id) AS pair;
+    SELECT * FROM pgdep.dependency_history WHERE run_id = latest.run_id ORDER BY run_id) AS pair
+-- Always true. It carries a reader's condition on the source over to the search for runs.
+WHERE pair.source_schema = latest.source_schema AND pair.source_name = latest.source_name;
 
 CREATE OR REPLACE VIEW pgdep.columns WITH (security_barrier) AS
 SELECT source_schema, source_name, run_id, (run).computed_at, profile.*

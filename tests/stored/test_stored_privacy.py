@@ -116,6 +116,17 @@ def test_a_view_may_answer_differently_for_each_role(definition, is_open, conn, 
     assert bool(everything(bob)) == is_open
 
 
+def test_a_foreign_part_makes_a_table_private(conn, admin, bob):
+    admin.execute("""
+        CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
+        CREATE FOREIGN TABLE far () INHERITS (orders) SERVER files OPTIONS (filename '/dev/null');
+        GRANT SELECT ON orders, far TO PUBLIC
+    """)
+    refresh(conn)
+    refresh(conn, "'far'")
+    assert everything(bob) == {}
+
+
 @pytest.mark.parametrize(
     "change",
     [
