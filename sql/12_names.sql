@@ -77,7 +77,7 @@ $$;
 CREATE FUNCTION pgdep._column_names(source regclass, wanted text[]) RETURNS text[]
 LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    names text[] := '{}';
+    names text[] := '{}'::text[];
     name text;
 BEGIN
     FOREACH name IN ARRAY wanted LOOP

@@ -95,7 +95,7 @@ $$;
 CREATE FUNCTION pgdep._bins_by_name(source regclass, bins jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    resolved jsonb := '{}';
+    resolved jsonb := '{}'::jsonb;
     name text;
     rule jsonb;
 BEGIN

@@ -86,7 +86,7 @@ BEGIN
             'SELECT %s %s',
             (SELECT string_agg(quote_ident(name), ', ') FROM unnest(names) AS name),
             request.rows_from));
-        request.estimated_rows := plan -> 'Plan Rows';
+        request.estimated_rows := (plan -> 'Plan Rows')::float8;
         request.parallel_safe := plan ->> 'Node Type' = 'Gather';
     END IF;
     RETURN request;

@@ -88,10 +88,10 @@ $$;
 CREATE FUNCTION pgdep._columns(request pgdep._request, names text[]) RETURNS pgdep._column[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    columns pgdep._column[] := '{}';
+    columns pgdep._column[] := '{}'::pgdep._column[];
     described pgdep._column;
     rule jsonb;
-    cut_queries text[] := '{}';
+    cut_queries text[] := '{}'::text[];
     cut record;
 BEGIN
     FOR place IN 1 .. cardinality(names) LOOP

@@ -114,8 +114,8 @@ DECLARE
     reached int := 0;
     previous int;
     span record;
-    tests text[] := '{}';
-    leaves text[] := '{}';
+    tests text[] := '{}'::text[];
+    leaves text[] := '{}'::text[];
 BEGIN
     FOR span IN
         SELECT DISTINCT ON (starts < ends, starts, ends, code) *
@@ -220,7 +220,7 @@ DECLARE
     most_values CONSTANT int := 10000;
     binned pgdep._column := plain;
     cuts text[];
-    pieces pgdep._piece[] := '{}';
+    pieces pgdep._piece[] := '{}'::pgdep._piece[];
     codes int[];
 BEGIN
     binned.bins := rule;

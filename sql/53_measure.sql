@@ -111,10 +111,13 @@ BEGIN
     x.level := pgdep._typed_again('x', coalesce(state[2], 'text'), state[4]);
     y.level := pgdep._typed_again('y', coalesce(state[3], 'text'), state[5]);
     request.rows_from := 'FROM pgdep._unparked($1) WHERE n > 0';
+    request.search_path := 'pg_catalog, pg_temp';
+    request.work_mem := '64MB';
     request.weight := 'n';
     request.drop_nulls := false;
-    EXECUTE format('SELECT (cells).* FROM (%s OFFSET 0) AS counted (cells)',
-                   pgdep._cells_query(request, ARRAY[x], y, '{}')) INTO cells USING state;
+    cells := (SELECT counted FROM pgdep._read(
+                  request, pgdep._cells_query(request, ARRAY[x], y, '{}'), state
+              ) AS one_row (counted pgdep._cells));
     RETURN (pgdep._measured_pair(request, 1, 2, x, y, cells, 0)).forward;
 END
 $$;
