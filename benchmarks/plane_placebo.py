@@ -21,6 +21,10 @@ _TABLES = """
 """
 
 
+def prepare(db: pgdep.Database) -> None:
+    db.connection.execute(_TABLES)
+
+
 def rejections(db: pgdep.Database, labels: int, trials: int) -> tuple[int, int]:
     """How many labellings the row-level chi-square rejects, and how many the default p-value."""
     by_rows = by_default = 0
@@ -42,10 +46,12 @@ def main(dsn: str, trials: int) -> None:
     click.echo(f"Rejections in percent at {ALPHA}, over {trials:,} labellings a row\n")
     click.echo("| Labels | `chi2_p` | `p_value` |\n| --- | --- | --- |")
     with pgdep.connect(dsn) as db:
-        db.connection.execute(_TABLES)
+        prepare(db)
         for labels in (2, 10):
             by_rows, by_default = rejections(db, labels, trials)
-            click.echo(f"| {labels} | {100 * by_rows / trials:.1f} | {100 * by_default / trials:.1f} |")
+            click.echo(
+                f"| {labels} | {100 * by_rows / trials:.1f} | {100 * by_default / trials:.1f} |"
+            )
             if binom.sf(by_default - 1, trials, ALPHA) < 1e-3:
                 raise click.ClickException("p_value rejects too often")
 

@@ -34,8 +34,8 @@ CREATE FUNCTION pgdep._scatter_sql(weight text, width int) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     -- The two halves are spelled alike, so that PostgreSQL adds each sum up once.
     SELECT 'ARRAY[' || string_agg((
-        SELECT '[' || string_agg(format('sum(%s%s * v%s)', weight, least(a, b), greatest(a, b)), ',')
-               || ']'
+        SELECT '[' || string_agg(
+            format('sum(%s%s * v%s)', weight, least(a, b), greatest(a, b)), ',') || ']'
         FROM generate_series(1, width) AS b), ',') || ']'
     FROM generate_series(1, width) AS a
 $$;
@@ -78,15 +78,19 @@ LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
     j CONSTANT float8 := pgdep._dot(scatter, long_scatter);
     h CONSTANT float8 := n / 2;
+    -- _centred keeps a fixed number of decimals, so it works in units of the mean l.
+    l CONSTANT float8 := l1 / n;
     centred CONSTANT float8[] := pgdep._centred(
-        n::numeric, -l1::numeric, (pgdep._dot(scatter, scatter) - l2)::numeric,
-        (pgdep._dot(thirds, thirds) - l3)::numeric, l2::numeric, -l3::numeric, (l3 - j)::numeric,
-        (pgdep._dot(long_sum, long_sum) - l3)::numeric,
-        (pgdep._cubed_trace(scatter) - 3 * j + 2 * l3)::numeric);
+        n::numeric, -n::numeric, ((pgdep._dot(scatter, scatter) - l2) / l ^ 2)::numeric,
+        ((pgdep._dot(thirds, thirds) - l3) / l ^ 3)::numeric, (l2 / l ^ 2)::numeric,
+        (-l3 / l ^ 3)::numeric, ((l3 - j) / l ^ 3)::numeric,
+        ((pgdep._dot(long_sum, long_sum) - l3) / l ^ 3)::numeric,
+        ((pgdep._cubed_trace(scatter) - 3 * j + 2 * l3) / l ^ 3)::numeric);
 BEGIN
     -- The powers of h turn inner products into squared distances.
-    RETURN ARRAY[centred[1] * h ^ 2, centred[2] * h ^ 3, centred[3], centred[4] * h ^ 2,
-                 centred[5] * h, centred[6], centred[7]];
+    RETURN ARRAY[centred[1] * (h * l) ^ 2, centred[2] * (h * l) ^ 3, centred[3] * l ^ 2,
+                 centred[4] * h ^ 2 * l ^ 3, centred[5] * h * l ^ 3, centred[6] * l ^ 3,
+                 centred[7] * l ^ 3];
 END
 $$;
 

@@ -29,7 +29,8 @@ DECLARE
     kh float8 := 0;
 BEGIN
     FOR stratum IN
-        SELECT row_number() OVER (ORDER BY z, degree)::int AS place, sum(gap * gap / size) AS between,
+        SELECT row_number() OVER (ORDER BY z, degree)::int AS place,
+               sum(gap * gap / size) AS between,
                array_agg(size::bigint) FILTER (WHERE axis = 1) AS sizes
         FROM (SELECT z, degree, axis, sum(copies) AS size,
                      sum(copies * value) - sum(copies) * sum(sum(copies * value)) OVER stratum
@@ -44,7 +45,8 @@ BEGIN
         CONTINUE WHEN spread.as_y IS NULL OR cardinality(stratum.sizes) IN (1, spread.n);
         cumulants := pgdep._cumulants(spread.n, (pgdep._margin(stratum.sizes)).as_x, spread.as_y);
         -- Less is what rounding leaves of a zero.
-        CONTINUE WHEN cumulants.k2 < 1e-11 * cardinality(stratum.sizes) * (spread.trace / spread.n) ^ 2;
+        CONTINUE WHEN cumulants.k2
+                      < 1e-11 * cardinality(stratum.sizes) * (spread.trace / spread.n) ^ 2;
         d := d + stratum.between - spread.trace * (cardinality(stratum.sizes) - 1) / (spread.n - 1);
         k2 := k2 + cumulants.k2;
         k3 := k3 + cumulants.k3;
@@ -67,11 +69,14 @@ DECLARE
     width CONSTANT int := cardinality(spreads[1].mean);
     side CONSTANT int := width * cardinality(levels);
     covariance float8[] := array_fill(0::float8, ARRAY[side, side]);
-    block record;
+    i int;
+    j int;
+    entries float8[];
+    score float8[];
     d float8 := 0;
     k2 float8;
 BEGIN
-    FOR block IN EXECUTE format($sql$
+    FOR i, j, entries, score IN EXECUTE format($sql$
         WITH cells AS MATERIALIZED (
             SELECT z, degree, level, copies, copies / sqrt($4[level]) AS u, n, v, mean
             FROM unnest($1) AS groups JOIN unnest($2) AS spreads USING (z, degree),
@@ -96,13 +101,13 @@ BEGIN
     LOOP
         FOR a IN 1 .. width LOOP
             FOR b IN 1 .. width LOOP
-                covariance[(block.i - 1) * width + a][(block.j - 1) * width + b] :=
-                    block.entries[(a - 1) * width + b];
-                covariance[(block.j - 1) * width + b][(block.i - 1) * width + a] :=
-                    block.entries[(a - 1) * width + b];
+                covariance[(i - 1) * width + a][(j - 1) * width + b] :=
+                    entries[(a - 1) * width + b];
+                covariance[(j - 1) * width + b][(i - 1) * width + a] :=
+                    entries[(a - 1) * width + b];
             END LOOP;
-            IF block.i = block.j THEN
-                d := d + block.score[a] ^ 2 - block.entries[(a - 1) * width + a];
+            IF i = j THEN
+                d := d + score[a] ^ 2 - entries[(a - 1) * width + a];
             END IF;
         END LOOP;
     END LOOP;
@@ -160,7 +165,8 @@ CREATE FUNCTION pgdep._degree_log_p(groups pgdep._entity[]) RETURNS float8
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
     degrees CONSTANT pgdep._entity[] := ARRAY(
-        SELECT ROW(z, x, copies, degree, 0, NULL, ARRAY[ln(degree)]) FROM unnest(groups));
+        SELECT ROW(z, x, copies, degree, 0, NULL, ARRAY[ln(degree)])::pgdep._entity
+        FROM unnest(groups));
 BEGIN
     RETURN (pgdep._summed_test(degrees, pgdep._spreads(degrees, false))).log_p;
 END
@@ -204,7 +210,8 @@ DECLARE
     full_degree_spreads pgdep._spread[];
     minority_share float8;
 BEGIN
-    SELECT sum(copies) AS entities, sum(copies * degree) AS rows, entities[1].y IS NOT NULL AS have_one_y
+    SELECT sum(copies) AS entities, sum(copies * degree) AS rows,
+           entities[1].y IS NOT NULL AS have_one_y
     INTO totals FROM unnest(entities);
     FOR place IN 1 .. cardinality(entities[1].x) LOOP
         tests := NULL;
@@ -239,7 +246,8 @@ BEGIN
                 tests.pooled_log_p := pgdep._pooled_log_p(
                     groups, degree_spreads, pooled.levels, pooled.sizes);
             ELSIF pooled.tested_rows > 0 THEN
-                full_degree_spreads := coalesce(full_degree_spreads, pgdep._spreads(entities, true));
+                full_degree_spreads :=
+                    coalesce(full_degree_spreads, pgdep._spreads(entities, true));
                 tests.pooled_log_p := (pgdep._summed_test(groups, full_degree_spreads)).log_p;
             END IF;
             IF tests.degree_matters THEN

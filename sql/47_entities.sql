@@ -41,7 +41,7 @@ END
 $$;
 
 -- The query for an array of _entity. `counted`, which is read twice, gives the key's columns, the
--- xs, the given columns and y as c1, c2..., and a count n. has_one_y says that the key determines y.
+-- xs, the given columns and y as c1, c2..., and a count n. has_one_y: the key determines y.
 -- The others are aggregates over an entity's rows of it; with a value, that number is the vector.
 CREATE FUNCTION pgdep._entities_query(
     counted text, key_columns int, xs pgdep._column[], given pgdep._column[], y pgdep._column,
@@ -71,8 +71,8 @@ BEGIN
                    (%7$s)::float8 AS degree, (%8$s)::float8 AS squares, %9$s AS v, %10$s AS choice
             FROM (SELECT *, CASE WHEN num_nulls(%2$s) > 0 THEN axis END AS keyless_axis
                   FROM (SELECT *, n::float8 AS rows, coalesce(
-                                   array_position((TABLE "pgdep axes"), %5$s),
-                                   1 + (hashtext(%4$s::text COLLATE "C") & 65535) %% %6$s, 1) AS axis
+                            array_position((TABLE "pgdep axes"), %5$s),
+                            1 + (hashtext(%4$s::text COLLATE "C") & 65535) %% %6$s, 1) AS axis
                         FROM (%1$s) AS counted OFFSET 0) AS placed) AS marked
             GROUP BY %2$s, %3$s, keyless_axis
         ), kinds AS (
@@ -119,8 +119,8 @@ LANGUAGE sql STABLE AS $$
     SELECT format($sql$
         SELECT %3$s, CASE WHEN num_nulls(%2$s) > 0 THEN n ELSE 1 END AS n
         FROM (SELECT *, row_number() OVER (PARTITION BY %2$s ORDER BY
-                  -ln(((hashtextextended(ROW(%3$s)::text COLLATE "C", 1) & 4294967295) + 0.5::float8)
-                      / 4294967296) / n) AS finish
+                  -ln(((hashtextextended(ROW(%3$s)::text COLLATE "C", 1) & 4294967295)
+                       + 0.5::float8) / 4294967296) / n) AS finish
               FROM (%1$s) AS counted) AS raced
         WHERE finish = 1 OR num_nulls(%2$s) > 0
         $sql$, counted, pgdep._outputs(0, key_columns), pgdep._outputs(0, columns))

@@ -34,7 +34,8 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF request.unit <> '{}' THEN
         -- A key is never binned, but must be of a type that can be grouped.
-        request.bins := (SELECT jsonb_object_agg(name, 'none'::text) FROM unnest(request.unit) AS name);
+        request.bins := (SELECT jsonb_object_agg(name, 'none'::text)
+                         FROM unnest(request.unit) AS name);
         PERFORM pgdep._countable_columns(request, request.unit);
         RETURN QUERY SELECT request.unit;
     ELSIF request.unit IS NULL
@@ -64,16 +65,17 @@ DECLARE
     check_column CONSTANT text := $sql$
         SELECT %1$s, count(*), %5$s
         FROM (SELECT count(*) AS levels, max(n) AS rows
-              FROM (SELECT %2$s, sum(n::float8) AS n FROM counted WHERE %4$s GROUP BY %2$s, c%3$s) AS cells
+              FROM (SELECT %2$s, sum(n::float8) AS n FROM counted
+                    WHERE %4$s GROUP BY %2$s, c%3$s) AS cells
               GROUP BY %2$s) AS entities
         HAVING count(*) FILTER (WHERE levels > 1) = 0 $sql$;
     describe_column CONSTANT text := $sql$
-        max(rows) > 1 AND count(*) > (SELECT count(*)
-                                      FROM (SELECT FROM counted WHERE %2$s GROUP BY c%1$s) AS levels),
+        max(rows) > 1 AND count(*) > (
+            SELECT count(*) FROM (SELECT FROM counted WHERE %2$s GROUP BY c%1$s) AS levels),
         EXISTS (SELECT FROM counted WHERE NOT c%1$s IS NOT NULL) $sql$;
 BEGIN
     RETURN ARRAY(
-        SELECT ROW(key, place, entities, coalesce(is_coarser, false), has_nulls)
+        SELECT ROW(key, place, entities, coalesce(is_coarser, false), has_nulls)::pgdep._trait
         FROM pgdep._read(request, format(
             'WITH counted AS MATERIALIZED (%s) %s', counted,
             (SELECT string_agg(format(
@@ -94,12 +96,12 @@ RETURNS pgdep._trait[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- One counterexample rules a column out, and the first rows nearly always hold one.
-    peeks CONSTANT int[] := '{500, 5000, 50000, NULL}';
+    peeks CONSTANT int[] := ARRAY[500, 5000, 50000, NULL];
     peeked int;
     key text[];
     candidates int[];
     traits pgdep._trait[];
-    all_traits pgdep._trait[] := '{}';
+    all_traits pgdep._trait[] := '{}'::pgdep._trait[];
 BEGIN
     FOR key IN SELECT * FROM pgdep._unit_keys(request) LOOP
         candidates := ARRAY(

@@ -51,7 +51,8 @@ BEGIN
         WHERE NOT key <@ request.given
           -- That a key determines its own columns is no matter of chance.
           AND (request.unit IS NOT NULL OR ARRAY[columns[other].level] <> pgdep._quoted(key)
-               AND (key, other) NOT IN (SELECT key, place FROM unnest(traits) WHERE NOT is_coarser)));
+               AND (key, other) NOT IN (SELECT key, place FROM unnest(traits)
+                                        WHERE NOT is_coarser)));
 END
 $$;
 
@@ -88,10 +89,12 @@ LANGUAGE sql STABLE AS $$
         THEN format('Not testable: every shuffle among the values of %s would give the same score.',
                     result.unit)
         ELSE concat_ws(' ',
-            format('p_value counts the %s values of %s, not rows.', tests.entities::bigint, result.unit),
+            format('p_value counts the %s values of %s, not rows.',
+                   tests.entities::bigint, result.unit),
             CASE WHEN result.p_value < 0.01 AND tests.log_p > ln(0.01::float8)
                  THEN 'By rows, it would be below 0.01.' END,
-            CASE WHEN task.is_drawn THEN 'Both columns vary within them, so it takes one row of each.'
+            CASE WHEN task.is_drawn
+                 THEN 'Both columns vary within them, so it takes one row of each.'
                  WHEN tests.rows < result.n - result.null_rows
                      THEN 'Each counts only in the stratum that has most of its rows.' END,
             CASE WHEN tests.entity_log_p < ln(0.01::float8) AND tests.log_p > ln(0.01::float8)
@@ -103,7 +106,8 @@ CREATE FUNCTION pgdep._retested(
 ) RETURNS pgdep.dependency
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    log_p CONSTANT float8 := CASE WHEN task.is_reversed THEN tests.reverse_log_p ELSE tests.log_p END;
+    log_p CONSTANT float8 :=
+        CASE WHEN task.is_reversed THEN tests.reverse_log_p ELSE tests.log_p END;
 BEGIN
     result.unit := array_to_string(task.key, ', ');
     result.note := concat_ws(' ', pgdep._unit_note(result, task, tests), result.note);

@@ -26,7 +26,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         coalesce(
             (SELECT 'One leads the other way. Name the table that is referred to first, as parent.'
              FROM pgdep._declared_references(child, parent) WHERE parent <> child LIMIT 1),
-            (SELECT format('To join them by a link table, add through => %L.', min(link.child::text))
+            (SELECT format('To join them by a link table, add through => %L.',
+                           min(link.child::text))
              FROM pgdep._declared_references($1) AS link
              JOIN pgdep._declared_references($2) AS other ON other.child = link.child
              WHERE other.via <> link.via HAVING count(*) > 0),
@@ -56,7 +57,8 @@ BEGIN
         PERFORM pgdep._refuse(
             format('%s foreign keys lead from %s to %s', cardinality(choices), child, parent),
             (SELECT 'Choose one: ' || string_agg(format(
-                        '%s => %L, %s => %L', options[1], via, options[2], parent_key), '; or ') || '.'
+                        '%s => %L, %s => %L', options[1], via, options[2], parent_key),
+                        '; or ') || '.'
              FROM unnest(choices)),
             '42702');
     ELSIF cardinality(choices) = 1 THEN
@@ -122,13 +124,15 @@ DECLARE
     duplicate text;
 BEGIN
     PERFORM FROM pgdep._read(parent, format(
-        'SELECT 1 FROM %s AS parent JOIN %s AS child ON %s LIMIT 0', parent.relation, child.relation,
+        'SELECT 1 FROM %s AS parent JOIN %s AS child ON %s LIMIT 0',
+        parent.relation, child.relation,
         pgdep._matching(reference, pgdep._qualified('parent', reference.parent_key),
                         pgdep._qualified('child', reference.via)))) AS probe (one int);
     IF NOT pgdep._is_unique(parent.source, reference.parent_key) THEN
         SELECT value INTO duplicate FROM pgdep._read(parent, format(
             'SELECT ROW(%1$s)::text COLLATE "default" %2$s AND num_nulls(%1$s) = 0 '
-            'GROUP BY %1$s HAVING count(*) > 1 LIMIT 1', key, parent.rows_from)) AS found (value text);
+            'GROUP BY %1$s HAVING count(*) > 1 LIMIT 1', key, parent.rows_from))
+            AS found (value text);
     END IF;
     IF duplicate IS NOT NULL THEN
         PERFORM pgdep._refuse(

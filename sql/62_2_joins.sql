@@ -75,8 +75,10 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     joined pgdep._join;
 BEGIN
-    joined.parent := pgdep._new_request(caller_path, parent, NULL, pgdep._bins_of(parent, bins), nulls);
-    joined.child := pgdep._new_request(caller_path, child, NULL, pgdep._bins_of(child, bins), nulls);
+    joined.parent :=
+        pgdep._new_request(caller_path, parent, NULL, pgdep._bins_of(parent, bins), nulls);
+    joined.child :=
+        pgdep._new_request(caller_path, child, NULL, pgdep._bins_of(child, bins), nulls);
     IF through IS NOT NULL THEN
         joined.link := pgdep._new_request(caller_path, through);
     ELSIF child_via IS NOT NULL OR child_key IS NOT NULL THEN
@@ -116,8 +118,9 @@ $$;
 
 -- The request for the children, once for each link if there is a link table, with the column y
 -- and the expressions for the key of their parent. Without a link, a child has a NULL key.
-CREATE FUNCTION pgdep._children(joined pgdep._join, y text, OUT request pgdep._request, OUT key text[])
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION pgdep._children(
+    joined pgdep._join, y text, OUT request pgdep._request, OUT key text[]
+) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     link CONSTANT pgdep._reference := joined.link_reference;
     via CONSTANT text[] := (joined.reference).via;
@@ -133,7 +136,8 @@ BEGIN
         'FROM (SELECT %s FROM (SELECT %s %s) AS child LEFT JOIN (SELECT %s %s) AS link ON %s) '
         'AS linked (%s) WHERE true',
         array_to_string(pgdep._qualified('link', via) || ('child.' || quote_ident(y)), ', '),
-        (SELECT string_agg(DISTINCT quote_ident(name), ', ') FROM unnest(link.parent_key || y) AS name),
+        (SELECT string_agg(DISTINCT quote_ident(name), ', ')
+         FROM unnest(link.parent_key || y) AS name),
         request.rows_from,
         (SELECT string_agg(DISTINCT quote_ident(name), ', ') FROM unnest(link.via || via) AS name),
         (joined.link).rows_from,

@@ -52,7 +52,8 @@ BEGIN
             FROM (%1$s) AS counted
             ORDER BY %2$s, counted.n DESC, hashtextextended(ROW(%3$s)::text COLLATE "C", 1) $sql$
         ELSE 'SELECT *, n AS children, NULL::float8 AS value FROM (%1$s) AS counted' END,
-        pgdep._group_query(pgdep._complete_rows(children.request, ARRAY[y]), children.key || y.level),
+        pgdep._group_query(pgdep._complete_rows(children.request, ARRAY[y]),
+                           children.key || y.level),
         pgdep._outputs(0, width), pgdep._outputs(0, width + 1)), false);
 END
 $$;
@@ -160,13 +161,15 @@ BEGIN
         FROM pgdep._test_join((%12$s), ARRAY[%13$s], %14$L, %15$L) AS finding
         $sql$,
         outcome.query, pgdep._outputs(0, width + cardinality(xs) + 1),
-        pgdep._each('child.c#', width), pgdep._each('parent."pgdep x #"', cardinality(xs)), width + 1,
+        pgdep._each('child.c#', width), pgdep._each('parent."pgdep x #"', cardinality(xs)),
+        width + 1,
         array_to_string(pgdep._quoted((joined.reference).parent_key), ', '),
         (SELECT string_agg(format('%s AS "pgdep x %s"', level, ordinality), ', ')
          FROM unnest(xs) WITH ORDINALITY),
         parents.rows_from, pgdep._parent_of_child(joined), key, parents.relation,
         pgdep._entities_query('TABLE "pgdep joined"', width, xs, '{}', y,
-                              NOT (is_replicated OR outcome.is_number), 'sum(children)', 'sum(rows * rows)',
+                              NOT (is_replicated OR outcome.is_number),
+                              'sum(children)', 'sum(rows * rows)',
                               CASE WHEN outcome.is_number THEN 'min(value)' END),
         array_to_string(tables, ', '), outcome.is_number, is_replicated);
 END

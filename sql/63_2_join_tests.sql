@@ -22,7 +22,7 @@ BEGIN
         -- Rounding keeps sixth powers from underflowing.
         scaled := ARRAY(
             SELECT ROW(z, x, copies, degree, squares, y,
-                       ARRAY[round((v[1] - low) / (high - low) * 2 ^ 50) / 2 ^ 50])
+                       ARRAY[round((v[1] - low) / (high - low) * 2 ^ 50) / 2 ^ 50])::pgdep._entity
             FROM unnest(entities));
         IF (SELECT sum(copies) * sum(copies * gap ^ 4) <= most_kurtosis * sum(copies * gap ^ 2) ^ 2
             FROM (SELECT copies, v[1] - sum(copies * v[1]) OVER () / sum(copies) OVER () AS gap
@@ -33,7 +33,7 @@ BEGIN
     RETURN ARRAY(
         SELECT ROW(z, x, copies, degree, squares, y,
                    ARRAY[(sum(copies) OVER upward - sum(copies) OVER (upward RANGE CURRENT ROW) / 2)
-                         / sum(copies) OVER ()])
+                         / sum(copies) OVER ()])::pgdep._entity
         FROM unnest(entities) WINDOW upward AS (ORDER BY v[1]));
 END
 $$;
@@ -53,12 +53,14 @@ BEGIN
     SELECT 0, 0, 0, 0 INTO sums.d, sums.k2, sums.k3, sums.kh;
     FOR stratum IN
         SELECT degrees, w, y_totals
-        FROM (SELECT level, array_agg(degree::bigint) AS degrees, sum(degree - squares / degree) AS w
+        FROM (SELECT level, array_agg(degree::bigint) AS degrees,
+                     sum(degree - squares / degree) AS w
               FROM (SELECT x[place] AS level, degree, squares, generate_series(1, copies::bigint)
                     FROM unnest(entities)) AS one_each
               GROUP BY level) AS of_parents
         FULL JOIN (SELECT level, array_agg(n) AS y_totals
-                   FROM unnest(cells.x, cells.n) AS cell (level, n) GROUP BY level) AS of_y USING (level)
+                   FROM unnest(cells.x, cells.n) AS cell (level, n) GROUP BY level) AS of_y
+            USING (level)
         WHERE least(cardinality(degrees), cardinality(y_totals)) > 1
     LOOP
         parents := pgdep._margin(stratum.degrees);

@@ -37,8 +37,10 @@ LANGUAGE sql STABLE AS $$
         WHEN 'inconclusive' THEN
             '%1$s goes with %2$s only among parents with equally many children, which may be '
             'a masked association or come of comparing just those.'
-        WHEN 'mixed' THEN '%1$s is associated with %2$s, in which parents also differ in other ways.'
-        WHEN 'associated' THEN CASE WHEN result.cluster_p IS NULL THEN '%1$s is associated with %2$s.'
+        WHEN 'mixed' THEN
+            '%1$s is associated with %2$s, in which parents also differ in other ways.'
+        WHEN 'associated' THEN CASE
+            WHEN result.cluster_p IS NULL THEN '%1$s is associated with %2$s.'
             ELSE '%1$s is associated with %2$s, and parents were not found to differ otherwise.' END
         WHEN 'clustered' THEN
             'There is no evidence that %1$s goes with %2$s: children of one parent are alike, '

@@ -10,7 +10,8 @@ BEGIN
     END IF;
     RETURN ARRAY(
         SELECT pgdep._aggregated_outcome(
-            joined, CASE WHEN name IS NOT NULL THEN pgdep._described(joined.child, name) END, aggregate)
+            joined, CASE WHEN name IS NOT NULL THEN pgdep._described(joined.child, name) END,
+            aggregate)
         FROM unnest(names) AS name);
 END
 $$;
@@ -48,7 +49,8 @@ BEGIN
     IF cardinality(queries) > 1 THEN
         request := pgdep._with_estimate(request, array_remove(y_names, NULL));
         request.parallel_safe := request.parallel_safe AND (joined.link).source IS NULL
-            AND (pgdep._with_estimate(joined.parent, ARRAY(SELECT name FROM unnest(xs)))).parallel_safe;
+            AND (pgdep._with_estimate(
+                joined.parent, ARRAY(SELECT name FROM unnest(xs)))).parallel_safe;
     END IF;
 
     -- The names as the caller would write them.
@@ -75,7 +77,8 @@ BEGIN
         naive.x_bins := xs[tested.x_place].bins;
         naive.y_bins := (outcomes[tested.y_place].y).bins;
         naive.note := nullif(concat_ws(
-            ' ', naive.note, pgdep._quantity_note(xs[tested.x_place], naive.x_levels, result.parents),
+            ' ', naive.note,
+            pgdep._quantity_note(xs[tested.x_place], naive.x_levels, result.parents),
             pgdep._quantity_note(outcomes[tested.y_place].y, naive.y_levels, naive.n)), '');
         RETURN NEXT pgdep._judged(result, naive, tested.finding, alpha);
     END LOOP;
@@ -94,7 +97,8 @@ BEGIN
     END IF;
     RETURN QUERY SELECT * FROM pgdep._relationships(
         joined,
-        pgdep._countable_columns(joined.parent, ARRAY[pgdep._column_name((joined.parent).source, x)]),
+        pgdep._countable_columns(joined.parent,
+                                 ARRAY[pgdep._column_name((joined.parent).source, x)]),
         ARRAY[y], aggregate, alpha);
 END
 $$;

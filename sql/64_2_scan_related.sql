@@ -19,7 +19,7 @@ CREATE FUNCTION pgdep._ranked_relationships(results pgdep.relationship[], alpha 
 RETURNS SETOF pgdep.relationship
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    tests pgdep.dependency[] := '{}';
+    tests pgdep.dependency[] := '{}'::pgdep.dependency[];
     test pgdep.dependency;
     result pgdep.relationship;
 BEGIN
@@ -51,7 +51,7 @@ DECLARE
     joined pgdep._join;
     x_names text[];
     y_names text[];
-    results pgdep.relationship[] := '{}';
+    results pgdep.relationship[] := '{}'::pgdep.relationship[];
 BEGIN
     aggregate := pgdep._aggregate_name(aggregate);
     PERFORM pgdep._check_between('alpha', alpha, 0, 1), pgdep._check_bins(joins, bins);
@@ -60,7 +60,8 @@ BEGIN
         y_names := CASE WHEN aggregate = 'count' AND child_columns IS NULL THEN '{NULL}'
             ELSE pgdep._related_names(
                 joined.child, child_columns,
-                coalesce((joined.link_reference).parent_key, (joined.reference).via), aggregate) END;
+                coalesce((joined.link_reference).parent_key, (joined.reference).via),
+                aggregate) END;
         CONTINUE WHEN x_names = '{}' OR y_names = '{}';
         results := results || ARRAY(SELECT pgdep._relationships(
             joined, pgdep._columns(joined.parent, x_names), y_names, aggregate, alpha,
@@ -90,14 +91,16 @@ BEGIN
     END IF;
     IF cardinality(keys) > 0 THEN
         RETURN ARRAY(SELECT pgdep._new_join(caller_path, key.parent, key.child, key.via,
-                                            key.parent_key, NULL, NULL, NULL, bins, nulls, where_sql)
+                                            key.parent_key, NULL, NULL, NULL, bins,
+                                            nulls, where_sql)
                      FROM unnest(keys) AS key);
     ELSIF child IS NULL AND keys IS NULL THEN
-        PERFORM pgdep._refuse('a join is described, but not its child table', 'Name it with child.');
+        PERFORM pgdep._refuse('a join is described, but not its child table',
+                              'Name it with child.');
     ELSIF child IS NULL THEN
         RAISE NOTICE 'no foreign key that you may read leads to %', parent
         USING HINT = 'To join without one, name child and via.';
-        RETURN '{}';
+        RETURN '{}'::pgdep._join[];
     END IF;
     RETURN ARRAY[pgdep._new_join(caller_path, parent, child, via, parent_key, through, child_via,
                                  child_key, bins, nulls, where_sql)];

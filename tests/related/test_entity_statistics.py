@@ -30,7 +30,8 @@ def as_entities(xs, degrees, vectors):
 def cumulants(conn, xs, vectors):
     return conn.execute(
         f"""SELECT k2, k3 FROM pgdep._cumulants(
-                %s, (pgdep._margin(%s::bigint[])).as_x, (pgdep._spreads({ENTITIES}, false))[1].as_y)""",
+                %s, (pgdep._margin(%s::bigint[])).as_x,
+                (pgdep._spreads({ENTITIES}, false))[1].as_y)""",
         [len(xs), np.bincount(xs).tolist(), *as_entities(xs, [1] * len(xs), vectors)],
     ).fetchone()
 

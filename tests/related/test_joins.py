@@ -40,7 +40,8 @@ JOINS = {
     "composite": (
         """CREATE TABLE p AS SELECT id / 10 AS a, id % 10 AS b, x FROM parents;
            CREATE TABLE c AS SELECT parent_id % 10 AS j, parent_id / 10 AS i, y FROM children;
-           ALTER TABLE p ADD UNIQUE (a, b); ALTER TABLE c ADD FOREIGN KEY (j, i) REFERENCES p (b, a)""",
+           ALTER TABLE p ADD UNIQUE (a, b);
+           ALTER TABLE c ADD FOREIGN KEY (j, i) REFERENCES p (b, a)""",
         "'p', 'x', 'c', 'y'",
     ),
     "one of several": (
@@ -52,7 +53,8 @@ JOINS = {
         "'parents', 'x', 'c', 'y', via => '{PARENT_ID}'",
     ),
     "undeclared, between views": (
-        "CREATE VIEW p AS TABLE parents; CREATE VIEW c AS SELECT parent_id::bigint id, y FROM children",
+        """CREATE VIEW p AS TABLE parents;
+           CREATE VIEW c AS SELECT parent_id::bigint AS id, y FROM children""",
         "'p', 'x', 'c', 'y', parent_key => '{id}'",
     ),
     "link table": (
@@ -119,7 +121,8 @@ def test_self_reference(family):
 def test_a_link_table_within_one_table(family):
     family.execute("""
         CREATE TABLE follows (fan int REFERENCES parents, star int REFERENCES parents);
-        INSERT INTO follows SELECT a.id, b.id FROM parents a, parents b WHERE hashint4(a.id * 99 + b.id) % 9 = 0;
+        INSERT INTO follows SELECT a.id, b.id FROM parents a, parents b
+        WHERE hashint4(a.id * 99 + b.id) % 9 = 0;
         CREATE VIEW fans AS SELECT star, x FROM follows JOIN parents ON id = fan""")
     linked = "related('parents', 'x', 'parents', 'x', through => 'follows'{})"
     assert "{fan}" in refusal(family, errors.AmbiguousColumn, linked.format(""))
@@ -133,7 +136,8 @@ def test_what_is_left_out_is_counted(family, option):
     family.execute("""
         ALTER TABLE children DROP CONSTRAINT children_parent_id_fkey;
         INSERT INTO parents VALUES (100, '0'), (101, 'new');
-        INSERT INTO children VALUES (200, 1), (200, 1), (201, 7), (NULL, 1), (NULL, 1), (NULL, 2), (NULL, 8);
+        INSERT INTO children VALUES (200, 1), (200, 1), (201, 7),
+                                    (NULL, 1), (NULL, 1), (NULL, 2), (NULL, 8);
         ALTER TABLE children ADD FOREIGN KEY (parent_id) REFERENCES parents NOT VALID""")
     after = one(family, PLAIN.format(option))
     assert [after[name] for name in COUNTS] == [90, before["children"], 2, 3, 4]
@@ -180,7 +184,8 @@ def test_the_naive_test_is_that_of_the_aggregated_table(family, aggregate, value
     cast = "::int" if ">" in value else ""
     family.execute(f"""
         CREATE TABLE c AS SELECT parent_id AS id, {value} AS y FROM children;
-        CREATE VIEW flat AS SELECT x, {aggregate}(y{cast}) AS y FROM parents JOIN c USING (id) GROUP BY id""")
+        CREATE VIEW flat AS SELECT x, {aggregate}(y{cast}) AS y
+        FROM parents JOIN c USING (id) GROUP BY id""")
     flat = one(family, f"tau('flat', 'x', 'y', bins => '{bins}')")
     result = one(
         family, f"related('parents', 'x', 'c', 'y', '{aggregate}', '{{id}}', bins => '{bins}')"
@@ -193,7 +198,8 @@ def test_mode(family):
     xs, children = random_family(4, 60, 2, 20, 1)
     create_family(family, xs, [[y, y, 99 + place] for place, (y,) in enumerate(children)])
     family.execute(
-        "CREATE VIEW modes AS SELECT x, min(y) AS y FROM parents JOIN children ON id = parent_id GROUP BY id"
+        """CREATE VIEW modes AS SELECT x, min(y) AS y
+           FROM parents JOIN children ON id = parent_id GROUP BY id"""
     )
     expected = one(family, "tau('modes', 'x', 'y')")["p_value"]
     assert one(family, PLAIN.format(", 'mode'"))["p_value"] == approx(expected)
@@ -255,10 +261,11 @@ def test_scan_related_equals_related(family, options, pairs):
     family.execute("""
         ALTER TABLE parents ADD age float8, ADD extra json;
         UPDATE parents SET age = nullif(hashint4(id) % 40, id % 3);
-        CREATE TABLE c (a int REFERENCES parents, b int REFERENCES parents) PARTITION BY LIST (a);
+        CREATE TABLE c (a int REFERENCES parents, b int REFERENCES parents)
+        PARTITION BY LIST (a);
         CREATE TABLE c0 PARTITION OF c DEFAULT;
         INSERT INTO c SELECT parent_id, y FROM children;
-        ALTER TABLE children ADD id serial PRIMARY KEY, ADD big int, ADD word text, ADD odd boolean;
+        ALTER TABLE children ADD id serial PRIMARY KEY, ADD big int, ADD word text, ADD odd bool;
         UPDATE children SET big = (SELECT x::int FROM parents WHERE id = parent_id) + y / 2,
                             word = nullif(chr(65 + children.id % 3), 'A'), odd = true;
         SET TRANSACTION READ ONLY""")
@@ -281,7 +288,8 @@ def test_only_what_the_caller_may_read_counts(conn, make_role):
     conn.execute("GRANT SELECT ON parents TO reader")
     assert rows(reader, "SELECT * FROM pgdep.scan_related('parents')") == []
     assert "GRANT" in refusal(reader, errors.InsufficientPrivilege, PLAIN.format(""))
-    conn.execute("""GRANT SELECT ON children TO reader; ALTER TABLE children ENABLE ROW LEVEL SECURITY;
+    conn.execute("""GRANT SELECT ON children TO reader;
+                    ALTER TABLE children ENABLE ROW LEVEL SECURITY;
                     CREATE POLICY some_rows ON children USING (y > 0)""")
     expected = numbers(conn, PLAIN.format(", where_sql => 'y > 0'"))
     assert numbers(reader, PLAIN.format("")) == approx(expected)

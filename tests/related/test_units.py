@@ -79,7 +79,8 @@ def test_rows_without_a_key_are_entities_of_their_own(flat):
     flat.execute("""
         INSERT INTO parents SELECT id, (id % 3)::text FROM generate_series(1000, 1059) AS id;
         INSERT INTO children SELECT id, id / 7 % 3 FROM generate_series(1000, 1059) AS id;
-        INSERT INTO flat SELECT NULL, (id % 3)::text, id / 7 % 3 FROM generate_series(1000, 1059) id""")
+        INSERT INTO flat SELECT NULL, (id % 3)::text, id / 7 % 3
+        FROM generate_series(1000, 1059) AS id""")
     assert one(flat, "tau('flat', 'x', 'y')")["p_value"] == approx(by_parents(flat))
 
 
@@ -159,8 +160,9 @@ def test_columns_that_vary_within_a_named_unit(conn):
              generate_series(1, 40);
         CREATE INDEX ON visits (trial);
         CREATE VIEW echoes AS SELECT trial, id, x, x AS y FROM visits""")
-    rejections = """SELECT count(*) FILTER (WHERE p_value < 0.05) AS n FROM generate_series(1, 40) AS k,
-                    pgdep.tau(%s, 'x', 'y', unit => %s::text[], where_sql => 'trial = ' || k)"""
+    rejections = """SELECT count(*) FILTER (WHERE p_value < 0.05) AS n
+        FROM generate_series(1, 40) AS k,
+             pgdep.tau(%s, 'x', 'y', unit => %s::text[], where_sql => 'trial = ' || k)"""
     assert rows(conn, rejections, "visits", "{}")[0]["n"] > 8
     assert rows(conn, rejections, "visits", "{id}")[0]["n"] <= 5
     assert rows(conn, rejections, "echoes", "{id}")[0]["n"] == 40
@@ -178,3 +180,21 @@ def test_a_unit_must_be_a_column_that_can_be_grouped(flat):
         one(flat, "tau('flat', 'x', 'y', unit => '{extra}')")
     with pytest.raises(psycopg.errors.UndefinedColumn, match="parent_id"):
         one(flat, "tau('flat', 'x', 'y', unit => '{parent}')")
+
+
+def test_very_rare_outcomes_keep_their_precision(conn):
+    conn.execute("""
+        CREATE TABLE clicks AS
+        SELECT id, id % 3 AS x, y, total, CASE WHEN y THEN hits ELSE total - hits END AS n
+        FROM generate_series(1, 30) AS id, abs(hashint4(id) % 50) AS hits,
+             unnest(ARRAY[true, false]) AS y, unnest(ARRAY[100, 100000000000]) AS total""")
+    call = "tau('clicks', 'x', 'y', weight => 'n', unit => '{{id}}', where_sql => 'total = {}')"
+    common, rare = (one(conn, call.format(total))["p_value"] for total in (100, 10**11))
+    assert rare == approx(common, rel=1e-4)
+
+
+@pytest.mark.parametrize("value", ["ARRAY[y]", "to_jsonb(y)", "y::money", "y::text::varchar(3)"])
+def test_any_type_of_y(flat, value):
+    flat.execute(f"CREATE VIEW typed AS SELECT parent_id, x, {value} AS y FROM flat")
+    result = one(flat, "tau('typed', 'x', 'y', unit => '{parent_id}')")
+    assert result["p_value"] == approx(by_parents(flat))
