@@ -14,7 +14,6 @@ from pgdep.client.measuring import Dependency
 from pgdep.client.related import Relationship
 from pgdep.overview import (
     BINS_ADVICE,
-    FALSE_DISCOVERY_RATE,
     is_near_key,
     is_notable,
     is_significant,
@@ -32,7 +31,7 @@ T = TypeVar("T")
 
 def render(contents: Contents) -> Report:
     """The page. Jinja escapes every value but Plotly's script."""
-    overview = contents.overview
+    overview, options = contents.overview, contents.options
     names = shown_columns(overview)
     places = {name: place for place, name in enumerate(names)}
     pairs = {(row.x, row.y): row for row in overview.rows if row.status == "ok"}
@@ -55,6 +54,7 @@ def render(contents: Contents) -> Report:
             findings=found,
             data=data,
             pair_keys=pair_keys,
+            settings=[f"{name}: {display.cell(name, options)}" for name in options],
             edges=edges,
             weakest_edge=contents.weakest_edge,
             tested_columns=len({name for pair in pairs for name in pair}),
@@ -95,7 +95,7 @@ def _environment() -> Environment:
 
 
 def _is_false_lead(row: Relationship) -> bool:
-    return row.q_value is not None and row.naive_p <= 0.001 and row.q_value > FALSE_DISCOVERY_RATE
+    return row.naive_p <= 0.001 and row.verdict in ("clustered", "degree", "no_evidence")
 
 
 def _by_places(
