@@ -156,7 +156,8 @@ BEGIN
     IF NOT pgdep._has_ranges(binned) THEN
         -- array_position compares as the type does, wherever its operators are installed.
         RETURN format(
-            'CASE WHEN num_nulls(%s) = 0 THEN %s END', binned.level, pgdep._coalesce(request, format(
+            'CASE WHEN num_nulls(%s) = 0 THEN %s END', binned.level,
+            pgdep._coalesce(request, format(
                 '(%2$L::int[])[array_position(%3$L::%4$s[], (%1$s)::%4$s)]',
                 binned.level, ARRAY(SELECT code FROM unnest(pieces)), lows, type), outside));
     END IF;
@@ -203,7 +204,8 @@ BEGIN
         binned.kind := 'binned';
         binned.labels := ARRAY(SELECT generate_series(first, last)::text) || 'outside'::text;
         -- An infinite date has no such part.
-        binned.level := format('CASE WHEN %s IS NOT NULL THEN %s END', binned.level, pgdep._coalesce(
+        binned.level := format(
+            'CASE WHEN %s IS NOT NULL THEN %s END', binned.level, pgdep._coalesce(
             request, format('%s::int + %s', pgdep._date_part(request, binned, part), 1 - first),
             cardinality(binned.labels)));
     END IF;

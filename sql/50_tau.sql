@@ -48,10 +48,10 @@ DECLARE
     columns CONSTANT pgdep._column[] := pgdep._columns(request, pgdep._pair_names(request, x, y));
     xs CONSTANT pgdep._column[] := trim_array(columns, 1);
     target CONSTANT pgdep._column := columns[cardinality(columns)];
+    given CONSTANT pgdep._column[] := pgdep._countable_columns(request, request.given);
 BEGIN
-    RETURN (pgdep._with_units(request, ARRAY[pgdep._joint(xs), target], ARRAY[
-        pgdep._measure_columns(request, xs, target, pgdep._countable_columns(request, request.given))
-    ]))[1];
+    RETURN (pgdep._with_units(request, ARRAY[pgdep._joint(xs), target],
+                              ARRAY[pgdep._measure_columns(request, xs, target, given)]))[1];
 END
 $$;
 

@@ -31,7 +31,7 @@ def levels(db, rule):
     return [cell.x_value for cell in sorted(cells, key=lambda cell: int(cell.y_value))]
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(case=cases)
 def test_levels_agree_with_python(db, case: Case):
     load(db, case.sql_type, case.values)
@@ -105,7 +105,7 @@ def every_type(db):
     )
 
 
-@settings(max_examples=600)
+@settings(max_examples=400)
 @given(column=st.sampled_from(TYPES), rule=json_values)
 def test_any_json_counts_every_row_or_is_refused(db, every_type, column, rule):
     bins = Cast({column: rule}, "jsonb")

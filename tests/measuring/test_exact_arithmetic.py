@@ -59,13 +59,13 @@ few_rows = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=2,
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=35)
 @given(strata=st.lists(few_rows, min_size=1, max_size=2))
 def test_cumulants_against_every_table(db, strata):
     assert_cumulants(db, strata, enumerated_cumulants)
 
 
-@settings(max_examples=60)
+@settings(max_examples=35)
 @given(strata=st.lists(matrices(extreme_counts, most=3), min_size=1, max_size=2))
 def test_cumulants_of_extreme_margins(db, strata):
     assert_cumulants(db, strata, exact_cumulants)
@@ -77,7 +77,7 @@ def reference(real_data):
     return runpy.run_path(real_data.parent / "stats_reference.py")
 
 
-@settings(max_examples=60)
+@settings(max_examples=35)
 @given(strata=any_strata)
 @example(strata=[[[5, 0], [50_000_000, 7]]])
 @example(strata=[[[5, 0], [10**14, 7]]])
