@@ -50,13 +50,15 @@ CREATE FUNCTION pgdep._spans_query(request pgdep._request, plain pgdep._column, 
 RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
+    -- Shards run concurrently only if their columns are used in the order in which they come.
     RETURN format(
         $sql$ SELECT min(low)::text, max(high)::text, sum(n)::bigint
-              FROM (%s) AS parts (bucket, is_pivot, low, high, n) GROUP BY bucket, is_pivot $sql$,
+              FROM (%s) AS parts (low, high, n, bucket, is_pivot) GROUP BY bucket, is_pivot $sql$,
         pgdep._on_each_shard(request, format(
-            'width_bucket(%1$s, %2$L::%3$s[]), %1$s = ANY (%2$L::%3$s[]), min(%1$s), max(%1$s), %4$s',
+            'min(%1$s), max(%1$s), %4$s, width_bucket(%1$s, %2$L::%3$s[]), '
+            '%1$s = ANY (%2$L::%3$s[])',
             plain.level, pivots, plain.type, pgdep._row_count(request)),
-            'GROUP BY 1, 2' || pgdep._on_the_shard()));
+            'GROUP BY 4, 5' || pgdep._on_the_shard()));
 END
 $$;
 

@@ -222,7 +222,8 @@ def test_the_papers_table_on_sqlite_and_a_private_server():
             CREATE TABLE paper (x, y); INSERT INTO paper VALUES (1,1), (1,1), (2,1), (2,2), (3,2);
             CREATE TABLE late AS
             WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r WHERE i < 2000)
-            SELECT i % 2 AS y, iif(i > 1500, i / 8.0, NULL) AS sparse, iif(i < 2000, 1, '1') AS mixed
+            SELECT i % 2 AS y, iif(i > 1500, i / 8.0, NULL) AS sparse,
+                   iif(i < 2000, 1, '1') AS mixed
             FROM r
         """)
         with pgdep.connect(connection) as engine:
