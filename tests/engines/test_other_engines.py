@@ -9,6 +9,7 @@ from contextlib import closing
 import duckdb
 import pytest
 from agreement import assert_same
+from clusters import local_spark
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -50,21 +51,9 @@ def shop_file(home, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
-    builder = pytest.importorskip("pyspark.sql").SparkSession.builder
-    session = builder.config(
-        map={
-            "spark.master": "local[1]",
-            "spark.driver.host": "127.0.0.1",
-            "spark.driver.bindAddress": "127.0.0.1",
-            "spark.driver.memory": "3g",
-            "spark.ui.enabled": "false",
-            "spark.sql.shuffle.partitions": "1",
-            "spark.sql.session.timeZone": "UTC",
-            "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
-        }
-    ).getOrCreate()
-    yield session
-    session.stop()
+    pytest.importorskip("pyspark")
+    with local_spark(tmp_path_factory.mktemp("warehouse")) as session:
+        yield session
 
 
 @pytest.fixture
@@ -123,7 +112,7 @@ def queries(monkeypatch):
 
 
 def test_a_scan_equals_postgresqls(shop, home, monkeypatch):
-    monkeypatch.setattr(quantiles, "FEW_ROWS", 100)
+    monkeypatch.setattr(quantiles, "FEW_ROWS", 300)
     found, expected = shop.scan("shop"), home.scan("shop")
     if shop._session.dialect == "postgres":
         # A driver does not tell single from double precision, so edges have more digits.

@@ -4,12 +4,13 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 from agreement import assert_same
+from clusters import attach, bytes_moved, relayed_server
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sharding import attach, bytes_moved, relayed_server
 
 import pgdep
 
@@ -94,6 +95,17 @@ def foreign_scans(plan):
 def test_a_scan_equals_the_single_tables(cluster, db):
     columns = ["region", "churn", "price", "tip", "day", "seen", "visits"]
     assert_same(db.scan("orders", columns=columns), db.scan("single", columns=columns))
+
+
+def test_searches_and_stored_runs_work_on_shards(cluster, shards, db):
+    columns = ["region", "churn", "visits", "half"]
+    for search in (partial(db.drivers, y="churn"), db.network, db.functional_dependencies):
+        with moving_under(COUNTS_ONLY, shards):
+            found = search("orders", columns=columns)
+        assert_same(found, search("single", columns=columns))
+    with moving_under(COUNTS_ONLY, shards):
+        db.refresh("orders", columns=columns)
+    assert db.query("SELECT DISTINCT n FROM pgdep.dependencies") == [{"n": ROWS}]
 
 
 def test_plans_show_counts_from_concurrent_shards(cluster, admin):

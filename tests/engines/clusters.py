@@ -1,4 +1,4 @@
-"""Shard servers for tests and benchmarks, behind relays that count the bytes they pass."""
+"""For tests and benchmarks: servers behind relays that count bytes, and a local Spark."""
 
 import socket
 import socketserver
@@ -76,3 +76,23 @@ def attach(admin, shards):
                 name=sql.Identifier(f"shard_{number}"), host=shard.host, port=str(RELAY_PORT)
             )
         )
+
+
+def local_spark(folder):
+    """A Spark session on one core, which stops at the end of a `with` block."""
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.master": "local[1]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": "3g",
+        # Java's second compiler costs more than it saves in so short a life.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.warehouse.dir": str(folder),
+    }
+    return SparkSession.builder.config(map=settings).getOrCreate()
