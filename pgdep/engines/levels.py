@@ -27,7 +27,7 @@ class Level:
 
 def level_of(column: Column, wanted: Mapping[str, Any]) -> Level:
     """The level that PostgreSQL describes by a name, and by bins and their labels, if any."""
-    name, rule, labels = wanted["name"], wanted.get("bins"), wanted.get("labels")
+    name, rule, labels = wanted["name"], wanted.get("bins"), wanted.get("labels") or []
     if rule is None:
         return Level(name, column.value, column)
     if isinstance(rule, list):
@@ -36,7 +36,7 @@ def level_of(column: Column, wanted: Mapping[str, Any]) -> Level:
         expression = _by_name(column, rule, labels)
     else:
         expression = _by_date_part(column, rule, labels)
-    return Level(name, expression, None, labels and len(labels) + 1)
+    return Level(name, expression, None, len(labels) + 1 if labels else None)
 
 
 def bucket(column: Column, points: Sequence[str], first: int = 1) -> exp.Expr:
@@ -76,9 +76,9 @@ def _member_text(member: object) -> str:
     return str(member).lower() if isinstance(member, bool) else str(member)
 
 
-def _by_date_part(column: Column, part: str, labels: Sequence[str] | None) -> exp.Expr:
+def _by_date_part(column: Column, part: str, labels: Sequence[str]) -> exp.Expr:
     number: exp.Expr = exp.cast(Bins(part).expression(column.value, column.dialect), "int")
-    if labels is None:
+    if not labels:
         return number
     # An infinite date has no such part, and gets the last label.
     place = exp.Coalesce(

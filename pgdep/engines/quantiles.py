@@ -69,7 +69,7 @@ class _SpanCounter:
         """Narrower spans for the rows of some spans, or of the whole column."""
         column, value, rows = self._column, self._column.value, self._rows
         if spans:
-            ranges = (value.between(*map(column.literal, span[:2])) for span in spans)
+            ranges = (value.between(column.literal(s.low), column.literal(s.high)) for s in spans)
             rows = rows.where(exp.or_(*ranges, wrap=False))
         keys = [value]
         if (not spans or sum(span.n for span in spans) > FEW_ROWS) and (

@@ -8,6 +8,7 @@ from contextlib import closing
 
 import duckdb
 import pytest
+import sqlglot
 from agreement import assert_same
 from clusters import local_spark
 from hypothesis import given, settings
@@ -251,6 +252,32 @@ def test_quantiles_equal_postgresqls_on_any_distribution(duck, lake, home, monke
         assert_same(*([db.tau("t", "v", "y", **options)] for db in (lake, home)))
 
     check()
+
+
+@pytest.mark.parametrize(
+    "dialect",
+    ["bigquery", "clickhouse", "mysql", "oracle", "redshift", "snowflake", "trino", "tsql"],
+)
+def test_other_dialects_mean_the_same_once_translated(dialect, duck, lake, home):
+    """These engines are not run: sqlglot reads each query back, and DuckDB runs that."""
+
+    class Translator:
+        def cursor(self):
+            return self
+
+        def execute(self, text):
+            result = duck.execute(sqlglot.transpile(text, read=dialect, write="duckdb")[0])
+            self.description, self.fetchall = result.description, result.fetchall
+
+        def close(self):
+            pass
+
+    duck.execute("""
+        CREATE TABLE t AS SELECT 'v' || i % 3 AS x, i % 6 AS y, i / 8 AS z FROM range(300) AS r (i)
+    """)
+    assert_same(
+        pgdep.connect(Translator(), dialect, database=home.connection).scan("t"), lake.scan("t")
+    )
 
 
 def test_only_counts_travel_and_pairs_share_passes(duck, lake, queries):

@@ -180,6 +180,19 @@ def test_filters_that_no_shard_can_run_give_the_same_answer(cluster, db):
     assert db.tau("orders", "tip", "churn", where_sql="half = 7").status == "empty"
 
 
+def test_a_type_that_no_shard_is_sent_gives_the_same_answer(cluster, conn, db):
+    conn.execute("""
+        CREATE TYPE side AS ENUM ('north', 'south', 'east', '');
+        CREATE DOMAIN amount AS float8
+    """)
+    for table in ("orders", "single"):
+        conn.execute(
+            f"ALTER TABLE {table} DROP region, ADD region side, DROP price, ADD price amount"
+        )
+    conn.execute("TRUNCATE single; INSERT INTO single TABLE orders")
+    assert_same(*([db.tau(source, "region", "price")] for source in ("orders", "single")))
+
+
 def test_a_sample_is_drawn_on_the_shards(cluster, shards, db):
     with moving_under(COUNTS_ONLY / 5, shards):
         drawn = db.tau("orders", "region", "churn", sample=0.25, seed=1)
