@@ -81,7 +81,7 @@ def routes(stack: ExitStack, rows: int, with_spark: bool) -> Iterator[Route]:
 
 
 @click.command(help=__doc__)
-@click.option("--rows", multiple=True, default=[500_000, 5_000_000], show_default=True)
+@click.option("--rows", multiple=True, default=[200_000, 2_000_000], show_default=True)
 @click.option("--spark/--no-spark", default=True, show_default=True)
 def main(rows: list[int], spark: bool) -> None:
     click.echo("| Rows | Route | Seconds | kB moved | mu of region -> churn |")

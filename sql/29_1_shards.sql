@@ -82,12 +82,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHERE has_column_privilege(source, attname, 'SELECT'))
 $$;
 
--- What _group_query gives for a source that is or holds a foreign table. outputs is its select
--- list, and places its GROUP BY list.
-CREATE FUNCTION pgdep._sharded_group_query(request pgdep._request, outputs text, places int[])
+-- What _group_query gives for a source that is or holds a foreign table.
+CREATE FUNCTION pgdep._sharded_group_query(request pgdep._request, levels text[], places int[])
 RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    outputs CONSTANT text :=
+        format('%s, %s AS n', array_to_string(levels, ', '), pgdep._row_count(request));
     grouping CONSTANT text := 'GROUP BY ' || array_to_string(places, ', ');
     parts text := pgdep._on_each_shard(request, outputs, grouping || pgdep._on_the_shard());
 BEGIN
@@ -113,7 +114,7 @@ BEGIN
                WHERE proname <> 'postgres_fdw_handler') THEN
         RETURN false;
     END IF;
-    -- These stand for no ctid, where the shard's table is itself foreign. A view has no such column.
+    -- A shard's own foreign table gives these for want of a ctid. A view has no such column.
     RETURN NOT EXISTS (SELECT FROM pgdep._read(request, format(
         $sql$ SELECT 1 %s AND ctid IN ('(0,0)', '(4294967295,0)') LIMIT 1 $sql$, request.rows_from))
         AS probe (one int));

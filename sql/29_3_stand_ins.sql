@@ -82,7 +82,8 @@ BEGIN
         EXECUTE 'SELECT ' || expression INTO level;
         type := 'integer';
     ELSIF expression <> '0::int' THEN
-        SELECT jsonb_build_object('name', attname), format_type(atttypid, -1) INTO STRICT level, type
+        SELECT jsonb_build_object('name', attname), format_type(atttypid, -1)
+        INTO STRICT level, type
         FROM pg_attribute WHERE attrelid = request.source AND quote_ident(attname) = expression;
     END IF;
 END

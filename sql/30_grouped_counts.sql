@@ -14,8 +14,7 @@ BEGIN
     IF request.is_stand_in THEN
         RETURN pgdep._supplied_group_query(request, expressions);
     ELSIF request.is_remote THEN
-        RETURN pgdep._sharded_group_query(
-            request, array_to_string(outputs || (pgdep._row_count(request) || ' AS n'), ', '), places);
+        RETURN pgdep._sharded_group_query(request, outputs, places);
     END IF;
     RETURN format('SELECT %s, %s AS n %s GROUP BY %s', array_to_string(outputs, ', '),
                   pgdep._row_count(request), request.rows_from, array_to_string(places, ', '));
