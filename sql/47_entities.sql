@@ -23,7 +23,7 @@ LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     IF request.drop_nulls THEN
         request.rows_from := request.rows_from || (
-            SELECT coalesce(string_agg(format(' AND (%s) IS NOT NULL', level), ''), '')
+            SELECT coalesce(string_agg(format(' AND (%s) IS DISTINCT FROM NULL', level), ''), '')
             FROM unnest(columns));
     END IF;
     RETURN request;

@@ -32,3 +32,10 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 20 AS $$
     )
     SELECT subset FROM growing WHERE (cardinality(subset) = size) IS NOT FALSE
 $$;
+
+-- The query for the counts of some columns, without the rows that nulls => 'drop' leaves out.
+CREATE FUNCTION pgdep._complete_groups(request pgdep._request, columns pgdep._column[])
+RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._group_query(pgdep._complete_rows(request, columns), pgdep._levels_of(columns))
+$$;

@@ -56,6 +56,8 @@ SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     grouping_seconds CONSTANT float8 := 1e-3 + 2e-7 * request.estimated_rows;
     bitmaps CONSTANT varbit[] := kept.bitmaps;
+    most_queries CONSTANT int := 200;
+    triples_left int := cardinality(triples);
     triple pgdep._triple;
     place int;
     bitmap_seconds float8;
@@ -78,13 +80,16 @@ BEGIN
                 pgdep._cells_query(request, ARRAY[columns[triple.x]], columns[triple.y],
                                    pgdep._columns_at(columns, triple.given), 0));
         END IF;
+
+        triples_left := triples_left - 1;
+        IF cardinality(queries) = most_queries OR triples_left = 0 AND queries <> '{}' THEN
+            RETURN QUERY
+            SELECT * FROM pgdep._read(request, pgdep._together(
+                request, cardinality(queries), 'id int, score pgdep._score, cells pgdep._cells',
+                cardinality(queries) * grouping_seconds), queries)
+                AS scored (id int, score pgdep._score, cells pgdep._cells);
+            queries := '{}';
+        END IF;
     END LOOP;
-    IF queries <> '{}' THEN
-        RETURN QUERY
-        SELECT * FROM pgdep._read(request, pgdep._together(
-            request, cardinality(queries), 'id int, score pgdep._score, cells pgdep._cells',
-            cardinality(queries) * grouping_seconds), queries)
-            AS scored (id int, score pgdep._score, cells pgdep._cells);
-    END IF;
 END
 $$;

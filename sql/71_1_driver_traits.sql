@@ -1,7 +1,7 @@
 -- What sets one of a target's predictors apart: its leading values, and columns that repeat it.
 
 -- The cells that exceed their expected count most clearly. Of a target with two values, they
--- are cells of the true value, or else of the rarer.
+-- are cells of the true value, unless nearly all rows have it, or else of the rarer.
 CREATE FUNCTION pgdep._leading_values(cells pgdep._cells, drop_nulls boolean) RETURNS jsonb
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
@@ -16,9 +16,11 @@ BEGIN
         cells := pgdep._without_nulls(cells);
     END IF;
     IF coalesce(cells.y_null - 1, cardinality(cells.y_labels)) = 2 THEN
-        focus := coalesce(pgdep._true_level(cells.y_labels, cells.y_null), (
-            SELECT y FROM unnest(cells.y, cells.n) AS cell (y, n)
-            WHERE y <= 2 GROUP BY y ORDER BY sum(n), y DESC LIMIT 1));
+        SELECT y INTO focus FROM unnest(cells.y, cells.n) AS cell (y, n) WHERE y <= 2 GROUP BY y
+        ORDER BY (y = pgdep._true_level(cells.y_labels, cells.y_null)
+                  AND sum(n) < 0.8 * sum(sum(n)) OVER ()) IS NOT TRUE,
+                 sum(n), cells.y_labels[y] COLLATE "C" DESC
+        LIMIT 1;
     END IF;
     RETURN (
         SELECT jsonb_agg(jsonb_build_object(
@@ -31,6 +33,19 @@ BEGIN
               ORDER BY deviations DESC, x_value COLLATE "C", y_value COLLATE "C"
               LIMIT most) AS best);
 END
+$$;
+
+-- Whether a column has so many values that it names things rather than describes them. A
+-- foreign key, or an integer named like one, needs fewer.
+CREATE FUNCTION pgdep._is_identifier(source regclass, x pgdep._column, result pgdep.dependency)
+RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT x.bins IS NULL AND coalesce(result.status = 'key_x' OR result.x_levels > greatest(
+        100, least(result.n / 5, CASE
+            WHEN x.kind = 'integer' AND NOT x.may_be_quantity OR EXISTS (
+                SELECT FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid
+                WHERE conrelid = source AND contype = 'f' AND conkey = ARRAY[attnum]
+                  AND attname = x.name::name) THEN 200 ELSE 1000 END)), false)
 $$;
 
 -- For each place, the place of a stronger column that says the same, or NULL. Columns that say

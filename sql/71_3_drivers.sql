@@ -1,21 +1,23 @@
 -- What predicts one column.
 
-CREATE FUNCTION pgdep._driver(result pgdep.dependency, is_quantity boolean, same_as text)
-RETURNS pgdep.driver
+-- x has bins that result lacks if it is a quantity.
+CREATE FUNCTION pgdep._driver(
+    source regclass, x pgdep._column, result pgdep.dependency, same_as text
+) RETURNS pgdep.driver
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     driver pgdep.driver := jsonb_populate_record(NULL::pgdep.driver, to_jsonb(result));
 BEGIN
     driver.same_as := same_as;
-    driver.identifier := NOT is_quantity AND result.x_bins IS NULL AND coalesce(
-        result.status = 'key_x' OR result.x_levels > greatest(100, least(1000, result.n / 5)), false);
+    driver.identifier := pgdep._is_identifier(source, x, result);
     driver.leak := result.status = 'ok' AND result.mu >= 0.9 AND result.p_value <= 0.01;
     driver.note := nullif(concat_ws(' ',
         CASE WHEN driver.leak THEN format(
             'Likely leak: it all but determines %s, so one may be derived from the other.', result.y)
         WHEN driver.identifier AND result.status = 'ok' THEN
             'It has so many values that it names things rather than describes them.' END,
-        CASE WHEN is_quantity THEN 'A quantity: its gain and leading values use deciles.' END,
+        CASE WHEN x.bins IS NOT NULL AND result.x_bins IS NULL
+             THEN 'A quantity: its gain and leading values use deciles.' END,
         result.note), '');
     RETURN driver;
 END
@@ -66,8 +68,7 @@ BEGIN
     END LOOP;
     FOR place IN 1 .. cardinality(names) LOOP
         drivers[place] := pgdep._driver(
-            results[place], results[place].x_bins IS NULL AND columns[place].bins IS NOT NULL,
-            names[originals[place]]);
+            request.source, columns[place], results[place], names[originals[place]]);
         IF results[place].p_value <= 0.05 THEN
             drivers[place].leading_values := pgdep._leading_values(counted[place], request.drop_nulls);
         END IF;

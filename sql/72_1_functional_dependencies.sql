@@ -3,19 +3,6 @@
 -- x and y are places in an array of _column. A key has no y.
 CREATE TYPE pgdep._rule AS (x int[], y int, exact boolean, result pgdep.dependency);
 
--- The query for the counts of some columns, over the rows in which none of them is NULL.
-CREATE FUNCTION pgdep._complete_groups(request pgdep._request, columns pgdep._column[])
-RETURNS text
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    levels CONSTANT text[] := ARRAY(SELECT level FROM unnest(columns));
-BEGIN
-    request.rows_from := request.rows_from
-                         || format(' AND num_nulls(%s) = 0', array_to_string(levels, ', '));
-    RETURN pgdep._group_query(request, levels);
-END
-$$;
-
 -- Runs one query for each of some sets of columns. Each gives rows of _rule.
 CREATE FUNCTION pgdep._read_rules(request pgdep._request, queries text[], share float8 DEFAULT 0)
 RETURNS pgdep._rule[]

@@ -70,9 +70,7 @@ BEGIN
         FROM wrong JOIN (SELECT %7$s, %8$s %9$s) AS listed (%10$s) ON %11$s
         ORDER BY share DESC, x_value, rank, row_key
         $sql$,
-        y_side.label,
-        CASE WHEN request.drop_nulls THEN pgdep._complete_groups(request, columns)
-             ELSE pgdep._group_query(request, x_side.expressions || y_side.expressions) END,
+        y_side.label, pgdep._complete_groups(request, columns),
         parts.xs, parts.y, x_side.label, parts.named_key, parts.key, parts.levels,
         request.rows_from, parts.numbered_key, parts.matching))
         AS found (row_key jsonb, x_value text, y_value text, expected text, share float8,

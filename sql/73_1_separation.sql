@@ -37,7 +37,8 @@ CREATE FUNCTION pgdep._separating_sets(
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
     most_neighbours CONSTANT int := CASE size WHEN 1 THEN 30 ELSE 8 END;
-    most_sets CONSTANT int := 30;
+    -- A dense network gets about as many tests in all as a sparse one.
+    most_sets CONSTANT int := greatest(4, least(30, 4000 / greatest(1, cardinality(links))));
     -- One column explains at most what it shares with each end. Several may do better together.
     synergy CONSTANT float8 := CASE size WHEN 1 THEN 1 ELSE 2 END;
 BEGIN
@@ -63,7 +64,7 @@ BEGIN
                    least(sum(known[a][z]) / of_a, sum(known[b][z]) / of_b) AS explained,
                    dof * exp(sum(ln(levels[z]))) AS all_dof
             FROM unnest(subset) AS z) AS bounds
-        WHERE all_dof <= n AND information * (1 - synergy * explained) <= all_dof + 15
+        WHERE 5 * all_dof <= n AND information * (1 - synergy * explained) <= all_dof + 15
     )
     SELECT * FROM promising WHERE place <= most_sets;
 END

@@ -59,13 +59,15 @@ BEGIN
           AND known[first][second] > 0 AND known[second][first] > 0
           AND (greatest((forward).mu, (backward).mu) >= min_mu) IS NOT FALSE
     ), dependent AS MATERIALIZED (
-        SELECT * FROM candidates WHERE pgdep._marginal_log10_p(result) <= log(alpha)
-    ), tested AS (
+        SELECT array_agg(first) AS firsts, array_agg(second) AS seconds,
+               array_agg(result) AS results, array_agg(information) AS informations
+        FROM candidates WHERE pgdep._marginal_log10_p(result) <= log(alpha)
+    ), tested AS MATERIALIZED (
         SELECT second, ROW(first, second, entities, pgdep._marginal_log10_p(entities), 0,
                            information)::pgdep._link AS link
-        FROM dependent JOIN unnest(pgdep._with_units(
-            request, columns, ARRAY(SELECT result FROM dependent))) AS entities
-            ON entities.x = (result).x AND entities.y = (result).y
+        FROM (SELECT unnest(firsts), unnest(seconds), unnest(informations),
+                     unnest(pgdep._with_units(request, columns, results))
+              FROM dependent WHERE results IS NOT NULL) AS retested (first, second, information, entities)
     )
     SELECT coalesce(array_agg(link) FILTER (WHERE originals[second] = second), '{}'),
            array_agg(link) FILTER (WHERE originals[second] <> second)
