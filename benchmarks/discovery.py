@@ -36,7 +36,9 @@ class Bench:
         answers: list[Answer] = []
         our_time = best(lambda: answers.append(ours()), self.repeats)
         their_time = best(lambda: answers.append(theirs()), self.repeats)
-        print(f"{title:<46}{our_time:8.2f}{their_time:8.2f}{their_time / our_time:7.1f}x", flush=True)
+        print(
+            f"{title:<46}{our_time:8.2f}{their_time:8.2f}{their_time / our_time:7.1f}x", flush=True
+        )
         return answers[0], answers[-1]
 
     def create(self, name: str, query: str) -> None:

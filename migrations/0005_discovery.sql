@@ -18,7 +18,8 @@ CREATE TYPE pgdep.violation AS (
 
 CREATE TYPE pgdep.edge AS (
     x text, y text, mu float8, p_value float8, direction text, mu_reverse float8,
-    log10_p float8, n bigint, tests int, unit text, sample float8, note text
+    log10_p float8, n bigint, tests int, unit text, x_bins text, y_bins text, sample float8,
+    note text
 );
 
 CREATE TYPE pgdep.statistics_suggestion AS (

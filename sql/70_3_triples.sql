@@ -9,7 +9,7 @@ CREATE TYPE pgdep._score AS (
     testable_n float8,      -- Rows in strata where both x and y vary.
     groups float8,          -- Combinations of a stratum and a level of x.
     mu float8,
-    chi2 float8,
+    chi2 float8,            -- Scaled in each stratum so that its mean by chance is exactly dof.
     dof float8
 );
 
@@ -25,7 +25,7 @@ BEGIN
     END IF;
     SELECT sum(total), coalesce(sum(total) FILTER (WHERE k > 1 AND m > 1), 0), sum(k),
            1 - sum(w) / nullif(sum(v * (total - k) / greatest(total - 1, 1)), 0),
-           greatest(0, sum(total * (lift - 1))), sum((k - 1) * (m - 1))
+           greatest(0, sum((total - 1) * (lift - 1))), sum((k - 1) * (m - 1))
     INTO score
     FROM (
         -- A level's shares add up to 1, which counts the levels.
@@ -54,7 +54,7 @@ CREATE FUNCTION pgdep._score_triples(
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    grouping_seconds CONSTANT float8 := 1e-3 + 2e-7 * request.estimated_rows;
+    grouping_seconds CONSTANT float8 := 1e-3 + 4e-7 * request.estimated_rows;
     bitmaps CONSTANT varbit[] := kept.bitmaps;
     most_queries CONSTANT int := 200;
     triples_left int := cardinality(triples);
@@ -65,7 +65,8 @@ DECLARE
     queries text[] := '{}';
 BEGIN
     FOREACH triple IN ARRAY triples LOOP
-        bitmap_seconds := 1e-6 + 1.2e-10 * kept.total;
+        -- For each possible cell. Empty strata and exhausted rows are skipped.
+        bitmap_seconds := 3e-7 + 7e-11 * kept.total;
         FOREACH place IN ARRAY triple.given || triple.x || triple.y LOOP
             bitmap_seconds := bitmap_seconds * kept.levels[place];
         END LOOP;

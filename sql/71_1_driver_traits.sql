@@ -92,32 +92,3 @@ BEGIN
     RETURN originals;
 END
 $$;
-
--- Integers with many values, in deciles against the target, if deciles keep a third of their mu.
--- Such a column acts as a quantity: its values mean something by their order, unlike codes.
-CREATE FUNCTION pgdep._quantities(
-    request pgdep._request, columns pgdep._column[], results pgdep.dependency[], kept_cells int
-) RETURNS TABLE (place int, binned pgdep._column, cells pgdep._cells)
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    places int[];
-    names text[];
-    deciles pgdep._column[];
-BEGIN
-    SELECT array_agg(ordinality), array_agg(x),
-           coalesce(request.bins, '{}') || jsonb_object_agg(x, 10)
-    INTO places, names, request.bins
-    FROM unnest(results) WITH ORDINALITY
-    WHERE status = 'ok' AND pgdep._quantity_note(columns[ordinality], x_levels, n) IS NOT NULL;
-    IF places IS NULL THEN
-        RETURN;
-    END IF;
-    deciles := pgdep._columns(request, names) || columns[cardinality(columns)];
-    RETURN QUERY
-    SELECT places[first], deciles[first], pair.cells
-    FROM pgdep._measure_pairs(
-        request, deciles, ARRAY(SELECT generate_subscripts(places, 1)),
-        array_fill(cardinality(deciles), ARRAY[cardinality(places)]), kept_cells) AS pair
-    WHERE (forward).mu >= (results[places[first]]).mu / 3 AND (forward).p_value <= 0.01;
-END
-$$;

@@ -10,7 +10,8 @@ DECLARE
 BEGIN
     driver.same_as := same_as;
     driver.identifier := pgdep._is_identifier(source, x, result);
-    driver.leak := result.status = 'ok' AND result.mu >= 0.9 AND result.p_value <= 0.01;
+    driver.leak := result.status = 'ok' AND NOT driver.identifier AND result.mu >= 0.9
+                   AND result.p_value <= 0.01;
     driver.note := nullif(concat_ws(' ',
         CASE WHEN driver.leak THEN format(
             'Likely leak: it all but determines %s, so one may be derived from the other.', result.y)
@@ -57,7 +58,9 @@ BEGIN
         ORDER BY array_position(names, result.x));
     originals := pgdep._duplicates(request, columns, results);
 
-    FOR quantity IN SELECT * FROM pgdep._quantities(request, columns, results, kept_cells) LOOP
+    FOR quantity IN
+        SELECT * FROM pgdep._in_deciles(request, columns, results, kept_cells) WHERE is_quantity
+    LOOP
         results[quantity.place].note := nullif(trim(replace(
             results[quantity.place].note,
             pgdep._quantity_note(columns[quantity.place], results[quantity.place].x_levels,
@@ -88,7 +91,7 @@ BEGIN
 
     RETURN QUERY
     SELECT * FROM unnest(drivers)
-    ORDER BY status <> 'ok', identifier AND NOT leak, round(mu * 1e12) DESC NULLS LAST,
+    ORDER BY status <> 'ok', identifier, round(mu * 1e12) DESC NULLS LAST,
              same_as IS NOT NULL, x COLLATE "C";
 END
 $$;

@@ -1,12 +1,13 @@
 -- Removes the links between columns that other columns explain, as the PC-stable algorithm does.
 
--- A pair of places, a < b, with what is known of its dependence.
+-- A pair of places, of which a predicts better, with what is known of its dependence.
 CREATE TYPE pgdep._link AS (
     a int, b int,
-    result pgdep.dependency,    -- In the direction that predicts better.
+    result pgdep.dependency,
     log10_p float8,             -- The largest of its tests.
     tests int,
-    information float8          -- A lower bound on the mutual information times n.
+    information float8,         -- A lower bound on the mutual information times n.
+    remainder float8            -- The least share of its excess per row that a test has left.
 );
 
 -- A pair's own test. Chi-square sees effects on rare levels, but errs on sparse tables.
@@ -17,6 +18,12 @@ LANGUAGE sql IMMUTABLE AS $$
                 ELSE result.log10_p END
 $$;
 
+-- Chi-square beyond chance, for each row.
+CREATE FUNCTION pgdep._excess_per_row(result pgdep.dependency) RETURNS float8
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT (result.chi2 - result.dof) / result.n
+$$;
+
 -- A conditional test's result, or NULL if it is no evidence either way: if its strata are so thin
 -- that it would probably miss the pair's whole dependency, were that still there.
 CREATE FUNCTION pgdep._conditional_log10_p(score pgdep._score, result pgdep.dependency)
@@ -25,7 +32,7 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN score.dof > 0 THEN (
         SELECT log_p / ln(10::float8)
         FROM pgdep._log_gamma_tail(score.dof / 2, score.chi2 / 2) AS log_p
-        WHERE score.testable_n * (result.chi2 - result.dof) / result.n >= 2 * sqrt(2 * score.dof)
+        WHERE score.testable_n * pgdep._excess_per_row(result) >= 2 * sqrt(2 * score.dof)
     ) END
 $$;
 
@@ -64,7 +71,7 @@ BEGIN
                    least(sum(known[a][z]) / of_a, sum(known[b][z]) / of_b) AS explained,
                    dof * exp(sum(ln(levels[z]))) AS all_dof
             FROM unnest(subset) AS z) AS bounds
-        WHERE 5 * all_dof <= n AND information * (1 - synergy * explained) <= all_dof + 15
+        WHERE all_dof <= n AND information * (1 - synergy * explained) <= all_dof + 15
     )
     SELECT * FROM promising WHERE place <= most_sets;
 END
@@ -74,10 +81,11 @@ $$;
 -- is removed, so the order of the columns does not matter.
 CREATE FUNCTION pgdep._unexplained_links(
     request pgdep._request, columns pgdep._column[], kept pgdep._level_bitmaps,
-    links pgdep._link[], size int, known float8[], levels float8[], alpha float8
+    links pgdep._link[], size int, known float8[], levels float8[], alpha float8, min_mu float8
 ) RETURNS pgdep._link[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    always_tried CONSTANT int := CASE size WHEN 1 THEN 4 ELSE 2 END;
     triples pgdep._triple[];
     ranks bigint[];
     last_rank int;
@@ -87,19 +95,26 @@ BEGIN
     SELECT array_agg(ROW(link, (links[link]).a, (links[link]).b, given)::pgdep._triple),
            array_agg(rank)
     INTO triples, ranks FROM pgdep._separating_sets(links, size, known, levels);
-    -- Most links that go, go at their first sets.
-    FOREACH last_rank IN ARRAY ARRAY[1, 4, 2147483647] LOOP
+    -- Most links that go, go at their first sets. The later sets are for links that look like going.
+    FOREACH last_rank IN ARRAY ARRAY[1, always_tried, 2147483647] LOOP
         FOR outcome IN
-            SELECT id, max(log10_p) AS log10_p, count(log10_p) AS tests
+            -- A link with less than min_mu left goes as if nothing were left.
+            SELECT id, max(CASE WHEN (score).mu < min_mu THEN 1 ELSE log10_p END) AS log10_p,
+                   count(*) AS tests,
+                   min(((score).chi2 - (score).dof) / (score).testable_n
+                       / pgdep._excess_per_row((links[id]).result)) AS remainder
             FROM pgdep._score_triples(request, columns, kept, ARRAY(
                 SELECT ROW(id, x, y, given)::pgdep._triple FROM unnest(triples) WITH ORDINALITY
                 WHERE ranks[ordinality] BETWEEN done + 1 AND last_rank
-                  AND (links[id]).log10_p <= log(alpha))),
+                  AND (links[id]).log10_p <= log(alpha)
+                  AND (last_rank <= always_tried OR (links[id]).remainder < 0.25
+                       OR (links[id]).log10_p > -10 OR (links[id]).tests = 0))),
                 pgdep._conditional_log10_p(score, (links[id]).result) AS log10_p
-            GROUP BY id
+            WHERE log10_p IS NOT NULL GROUP BY id
         LOOP
             links[outcome.id].log10_p := greatest(links[outcome.id].log10_p, outcome.log10_p);
             links[outcome.id].tests := links[outcome.id].tests + outcome.tests;
+            links[outcome.id].remainder := least(links[outcome.id].remainder, outcome.remainder);
         END LOOP;
         done := last_rank;
     END LOOP;

@@ -11,6 +11,41 @@ LANGUAGE sql IMMUTABLE AS $$
         GROUP BY second) AS copies USING (place)
 $$;
 
+-- The columns with quantities in deciles, and their testable pairs. A value at a time, a quantity
+-- would leave too few rows for any conditional test, and so keep all of its links.
+CREATE FUNCTION pgdep._network_pairs(
+    request pgdep._request, INOUT columns pgdep._column[], OUT pairs pgdep._pair[]
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    least_rows_per_code CONSTANT int := 30;
+    best pgdep.dependency[];
+    quantity record;
+    changed int[] := '{}';
+BEGIN
+    pairs := ARRAY(SELECT measured FROM pgdep._scan_pairs(request, columns) AS measured);
+    best := ARRAY(
+        SELECT DISTINCT ON (place) result
+        FROM unnest(pairs), LATERAL (VALUES (first, forward), (second, backward)) AS ways (place, result)
+        ORDER BY place, (result).status <> 'ok', round((result).mu * 1e12) DESC, (result).y);
+    FOR quantity IN
+        SELECT * FROM pgdep._in_deciles(request, columns, best, 0)
+        WHERE is_quantity OR (best[place]).n < least_rows_per_code * (best[place]).x_levels
+    LOOP
+        columns[quantity.place] := quantity.binned;
+        changed := changed || quantity.place;
+    END LOOP;
+    IF changed <> '{}' THEN
+        pairs := ARRAY(
+            SELECT pair FROM unnest(pairs) AS pair WHERE NOT ARRAY[first, second] && changed
+            UNION ALL
+            SELECT pgdep._measure_pairs(request, columns, array_agg(first), array_agg(second))
+            FROM unnest(pairs) WHERE ARRAY[first, second] && changed);
+    END IF;
+    pairs := ARRAY(SELECT pair FROM unnest(pairs) AS pair
+                   WHERE 'ok' IN ((forward).status, (backward).status));
+END
+$$;
+
 CREATE FUNCTION pgdep._network(
     request pgdep._request, wanted text[], alpha float8, max_given int, min_mu float8
 ) RETURNS SETOF pgdep.edge
@@ -32,9 +67,7 @@ BEGIN
             pgdep._check_between('max_given', max_given, 0, 4),
             pgdep._check_between('min_mu', coalesce(min_mu, 0), 0, 1);
     request := pgdep._with_estimate(request, names);
-    columns := pgdep._columns(request, names);
-    pairs := ARRAY(SELECT measured FROM pgdep._scan_pairs(request, columns) AS measured
-                   WHERE (forward).status = 'ok' OR (backward).status = 'ok');
+    SELECT * INTO columns, pairs FROM pgdep._network_pairs(request, pgdep._columns(request, names));
     FOREACH pair IN ARRAY pairs LOOP
         known[pair.second][pair.first] := (pair.forward).theil_u;
         known[pair.first][pair.second] := (pair.backward).theil_u;
@@ -47,30 +80,33 @@ BEGIN
               WHERE NOT request.drop_nulls OR (forward).null_rows = 0), cardinality(names));
 
     WITH candidates AS (
-        SELECT first, second, CASE WHEN (forward).direction = 'y->x' OR (forward).status <> 'ok'
-                                   THEN backward ELSE forward END AS result,
+        SELECT CASE WHEN is_reversed THEN second ELSE first END AS a,
+               CASE WHEN is_reversed THEN first ELSE second END AS b,
+               CASE WHEN is_reversed THEN backward ELSE forward END AS result,
                -- Entropy is at least -ln(pdep_y). Dropped NULLs make pairs incomparable.
                CASE WHEN request.drop_nulls AND (forward).null_rows > 0 THEN 0
                     ELSE (forward).n * greatest(-ln((forward).pdep_y) * (forward).theil_u,
                                                 -ln((backward).pdep_y) * (backward).theil_u)
                END AS information
-        FROM unnest(pairs)
+        FROM unnest(pairs), LATERAL (
+            SELECT (forward).direction = 'y->x' OR (forward).status <> 'ok') AS way (is_reversed)
         WHERE (originals[first] = first AND originals[second] = second OR originals[second] = first)
           AND known[first][second] > 0 AND known[second][first] > 0
           AND (greatest((forward).mu, (backward).mu) >= min_mu) IS NOT FALSE
     ), dependent AS MATERIALIZED (
-        SELECT array_agg(first) AS firsts, array_agg(second) AS seconds,
+        SELECT array_agg(a) AS firsts, array_agg(b) AS seconds,
                array_agg(result) AS results, array_agg(information) AS informations
         FROM candidates WHERE pgdep._marginal_log10_p(result) <= log(alpha)
     ), tested AS MATERIALIZED (
-        SELECT second, ROW(first, second, entities, pgdep._marginal_log10_p(entities), 0,
-                           information)::pgdep._link AS link
+        SELECT originals[a] = originals[b] AS is_copy,
+               ROW(a, b, entities, pgdep._marginal_log10_p(entities), 0, information, 1)::pgdep._link
+               AS link
         FROM (SELECT unnest(firsts), unnest(seconds), unnest(informations),
                      unnest(pgdep._with_units(request, columns, results))
-              FROM dependent WHERE results IS NOT NULL) AS retested (first, second, information, entities)
+              FROM dependent WHERE results IS NOT NULL) AS retested (a, b, information, entities)
     )
-    SELECT coalesce(array_agg(link) FILTER (WHERE originals[second] = second), '{}'),
-           array_agg(link) FILTER (WHERE originals[second] <> second)
+    SELECT coalesce(array_agg(link) FILTER (WHERE NOT is_copy), '{}'),
+           array_agg(link) FILTER (WHERE is_copy)
     INTO links, copies FROM tested WHERE (link).log10_p <= log(alpha);
 
     IF max_given > 0 THEN
@@ -79,15 +115,19 @@ BEGIN
     END IF;
     FOR size IN 1 .. max_given LOOP
         links := pgdep._unexplained_links(
-            request, columns, kept, links, size, known, levels, alpha);
+            request, columns, kept, links, size, known, levels, alpha, min_mu);
     END LOOP;
 
     RETURN QUERY
     SELECT (result).x, (result).y, (result).mu, pgdep._probability(log10_p * ln(10::float8)),
            (result).direction, (result).mu_reverse, log10_p, (result).n, tests, (result).unit,
-           request.sample,
-           nullif(concat_ws(' ', CASE WHEN originals[b] <> b THEN format(
-               '%s is a copy of %s, whose other edges stand for both.', names[b], names[a]) END,
+           (result).x_bins, (result).y_bins, request.sample,
+           nullif(concat_ws(' ', CASE
+               WHEN originals[a] = originals[b] THEN format(
+                   '%s is a copy of %s, whose other edges stand for both.',
+                   names[greatest(a, b)], names[least(a, b)])
+               WHEN tests = 0 AND max_given > 0 AND 2 * (result).dof > (result).n
+                   THEN 'These columns have too many values to be tested given others.' END,
                (result).note), '')
     FROM unnest(links || copies)
     ORDER BY round((result).mu * 1e12) DESC, (result).x COLLATE "C", (result).y COLLATE "C";

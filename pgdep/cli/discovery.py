@@ -128,7 +128,7 @@ def violations(db: Database, out: Output, **arguments: Any) -> None:
 @click.option("--draw", type=click.Choice(list(_DRAWINGS)), help="Write a diagram's source.")
 @_alpha
 @click.option("--max-given", type=int, metavar="N", help="Test given up to N columns. Default: 3.")
-@_min_mu("Leave out weaker pairs, which is also quicker.")
+@_min_mu("Also remove an edge that is weaker than this, alone or given others.")
 @options.together(options.columns, options.unit, options.row_options)
 @options.output
 def network(db: Database, out: Output, draw: str | None, **arguments: Any) -> None:

@@ -107,6 +107,8 @@ class Edge(Row):
     n: int
     tests: int
     unit: str | None
+    x_bins: str | None
+    y_bins: str | None
     sample: float | None
     note: str | None
 

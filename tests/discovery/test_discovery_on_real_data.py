@@ -14,7 +14,8 @@ def pairs(path):
 @pytest.mark.parametrize("table", ["adult_copy_01", "adult_typo_05", "adult_bogus_10"])
 def test_a_rule_survives_injected_errors(conn, db, real_data, table):
     load(conn, real_data / "afd" / table)
-    found = {(rule.x, rule.y): rule for rule in db.functional_dependencies(table)}
+    names = ["education", "education_num", "occupation", "sex"]
+    found = {(rule.x, rule.y): rule for rule in db.functional_dependencies(table, columns=names)}
     assert not found["education", "education_num"].exact
 
 

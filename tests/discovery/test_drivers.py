@@ -144,6 +144,26 @@ def test_gains_follow_the_rule_for_nulls(conn, db, nulls):
     assert second.combined_mu == pytest.approx(float(by_definition.mu(rows, [0, 1], 2)))
 
 
+def test_of_a_nearly_universal_true_value_the_exception_is_described(conn, db):
+    create(conn, "t", x=[1] * 900 + [2] * 100, ok=[1] * 950 + [0] * 50)
+    [value] = db.drivers("t", "ok").one().leading_values
+    assert (value["x_value"], value["y_value"], value["lift"]) == ("2", "0", 10)
+
+
+def test_a_foreign_key_with_many_values_takes_no_step(conn, db):
+    buyer = np.arange(4000) % 400
+    create(conn, "t", buyer=buyer, region=buyer % 4, y=(buyer % 4 == 0) * (buyer % 3 > 0))
+    conn.execute("""CREATE TABLE buyers (buyer int PRIMARY KEY);
+                    INSERT INTO buyers SELECT generate_series(0, 399);
+                    ALTER TABLE t ADD FOREIGN KEY (buyer) REFERENCES buyers""")
+    found = db.drivers("t", "y")
+    assert steps(found) == ["region"]
+    assert [(d.x, d.identifier, d.leak) for d in found] == [
+        ("region", False, False),
+        ("buyer", True, False),
+    ]
+
+
 def test_a_label_of_customers_is_tested_on_customers(conn, db):
     rng = np.random.default_rng(5)
     label, habit = rng.integers(6, size=60), rng.random(60)

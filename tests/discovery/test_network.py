@@ -57,7 +57,10 @@ def test_an_edge_has_the_largest_p_of_its_chi_square_tests(conn, db, rng):
     y = np.where(rng.random(900) < 0.2, x, noisy(rng, z, 0.4, 2))
     create(conn, "t", x=x, y=y, z=z)
     tables = [stats.contingency.crosstab(x[z == k], y[z == k]).count for k in (0, 1)]
-    chi2 = sum(stats.chi2_contingency(table, correction=False).statistic for table in tables)
+    chi2 = sum(
+        stats.chi2_contingency(table, correction=False).statistic * (1 - 1 / table.sum())
+        for table in tables
+    )
     [edge] = [edge for edge in db.network("t") if "z" not in (edge.x, edge.y)]
     assert (edge.p_value, edge.tests) == (pytest.approx(stats.chi2.sf(chi2, 2), rel=1e-9), 1)
 
@@ -82,6 +85,24 @@ def test_sparse_independent_columns_get_few_edges(conn, db, rng):
     create(conn, "t", **columns)
     # Chi-square alone would keep about a fifth of the 66 pairs.
     assert len(db.network("t", max_given=0)) <= 3
+
+
+def test_quantities_are_tested_in_deciles_and_codes_as_they_are(conn, db, rng):
+    store, minutes = rng.integers(60, size=3000), rng.integers(1000, size=3000)
+    a, b = (noisy(rng, store * 7 % 11 % 2, 0.3, 2) for _ in "ab")
+    c, d = (noisy(rng, minutes // 500, 0.3, 2) for _ in "cd")
+    create(conn, "t", s=store, m=minutes, a=a, b=b, c=c, d=d)
+    edges = db.network("t", 0.001)
+    assert skeleton(edges) == {"as", "bs", "cm", "dm"}
+    assert {(edge.x, edge.x_bins is None) for edge in edges} == {("s", True), ("m", False)}
+
+
+def test_min_mu_also_bounds_what_is_left_given_others(conn, db, rng):
+    z = rng.integers(2, size=20000)
+    x = noisy(rng, z, 0.3, 2)
+    create(conn, "t", x=x, y=np.where(rng.random(20000) < 0.05, x, noisy(rng, z, 0.3, 2)), z=z)
+    assert skeleton(db.network("t")) == {"xy", "xz", "yz"}
+    assert skeleton(db.network("t", min_mu=0.02)) == {"xz", "yz"}
 
 
 def test_a_copy_has_one_edge_and_the_finer_column_points(conn, db, rng):
