@@ -17,7 +17,7 @@ DECLARE
 BEGIN
     codings := pgdep._sampled_codings(request, columns, places);
     FOR place IN 1 .. cardinality(codings) LOOP
-        IF (codings[place].levels <= most_levels AND NOT codings[place].source.is_key) IS NOT TRUE THEN
+        IF coalesce(codings[place].levels > most_levels, true) OR codings[place].source.is_key THEN
             codings[place] := ROW(columns[place], NULL, NULL, NULL);
         END IF;
     END LOOP;
@@ -45,6 +45,7 @@ DECLARE
     layout pgdep._bitmap_layout;
     strings bytea[];
     planes varbit[];
+    plane varbit;
     place int;
     result pgdep._level_bitmaps;
     bitmaps varbit[] := '{}';
@@ -64,8 +65,10 @@ BEGIN
     strings := (SELECT words FROM pgdep._read(request, (
         SELECT format('SELECT ARRAY[%s] FROM (SELECT %s %s LIMIT %s + 1) AS coded',
                       string_agg(format('string_agg(int8send(w%s), '''')', number), ', '),
-                      string_agg(format('%s AS w%s', word, number), ', '), request.rows_from, allowed)
-        FROM unnest(packing.words) WITH ORDINALITY AS listed (word, number))) AS read (words bytea[]));
+                      string_agg(format('%s AS w%s', word, number), ', '),
+                      request.rows_from, allowed)
+        FROM unnest(packing.words) WITH ORDINALITY AS listed (word, number)
+    )) AS read (words bytea[]));
     result.total := length(strings[1]) / 8;
     IF (result.total <= allowed) IS NOT TRUE THEN
         RETURN NULL;
@@ -76,11 +79,10 @@ BEGIN
         result.starts[place] := cardinality(bitmaps) + 1;
         counted := 0;
         FOR code IN 1 .. layout.levels[place] LOOP
-            bitmap := NULL;
+            bitmap := planes[1] | ~ planes[1];
             FOR bit IN 0 .. pgdep._code_bits(layout.levels[place]) - 1 LOOP
-                bitmap := CASE WHEN bitmap IS NULL THEN planes[1] | ~ planes[1] ELSE bitmap END
-                          & CASE (code >> bit) & 1 WHEN 1 THEN planes[layout.lowest_planes[place] + bit]
-                                 ELSE ~ planes[layout.lowest_planes[place] + bit] END;
+                plane := planes[layout.lowest_planes[place] + bit];
+                bitmap := bitmap & CASE (code >> bit) & 1 WHEN 1 THEN plane ELSE ~ plane END;
             END LOOP;
             counted := counted + bit_count(bitmap);
             CONTINUE WHEN request.drop_nulls AND code = pgdep._null_code(survey.codings[place]);
@@ -149,6 +151,7 @@ BEGIN
             END LOOP;
         END LOOP;
     END LOOP;
-    RETURN ROW(zs, xs, ys, ns, NULL::int, NULL::int, NULL::int, NULL::text[], NULL::text[], false, false);
+    RETURN ROW(zs, xs, ys, ns, NULL::int, NULL::int, NULL::int, NULL::text[], NULL::text[],
+               false, false);
 END
 $$;

@@ -24,7 +24,8 @@ BEGIN
     END IF;
     RETURN (
         SELECT jsonb_agg(jsonb_build_object(
-            'x_value', x_value, 'y_value', y_value, 'x_total', x_total, 'rate', share, 'lift', lift))
+            'x_value', x_value, 'y_value', y_value, 'x_total', x_total,
+            'rate', share, 'lift', lift))
         FROM (SELECT * FROM pgdep._listed_cells(cells),
                    LATERAL (SELECT (n - expected) / sqrt(expected * (1 - expected / x_total)))
                        AS excess (deviations)
@@ -65,7 +66,7 @@ DECLARE
 BEGIN
     WITH ranked AS (
         SELECT ordinality::int AS place, mu, x_levels, status,
-               row_number() OVER (ORDER BY status <> 'ok', round(mu * 1e12) DESC, ordinality) AS rank
+               rank() OVER (ORDER BY status <> 'ok', round(mu * 1e12) DESC, ordinality)
         FROM unnest(results) WITH ORDINALITY
     )
     SELECT array_agg(a.place), array_agg(b.place),

@@ -11,7 +11,8 @@ BEGIN
     IF drop_nulls THEN
         cells := pgdep._without_nulls(cells);
     END IF;
-    SELECT NULL, array_agg(level), array_agg(y), array_agg(n) INTO cells.z, cells.x, cells.y, cells.n
+    SELECT NULL, array_agg(level), array_agg(y), array_agg(n)
+    INTO cells.z, cells.x, cells.y, cells.n
     FROM (SELECT dense_rank() OVER (ORDER BY z, x) AS level, y, n
           FROM unnest(cells.z, cells.x, cells.y, cells.n) AS cell (z, x, y, n)) AS joined;
     RETURN (pgdep._score_cells(cells, false)).mu;
@@ -67,8 +68,10 @@ BEGIN
         END LOOP;
         EXIT WHEN (tested.p_value <= alpha) IS NOT TRUE;
 
-        RETURN NEXT ROW(best.id, step, tested.mu, tested.p_value, CASE WHEN NOT is_conditional
-                        THEN pgdep._joint_mu(best.cells, request.drop_nulls) END)::pgdep._driver_step;
+        RETURN NEXT ROW(
+            best.id, step, tested.mu, tested.p_value,
+            CASE WHEN NOT is_conditional THEN pgdep._joint_mu(best.cells, request.drop_nulls) END
+        )::pgdep._driver_step;
         EXIT WHEN (best.score).groups > most_strata;
         given := given || best.id;
         request.given := request.given || (columns[best.id]).name;

@@ -14,7 +14,8 @@ BEGIN
                    AND result.p_value <= 0.01;
     driver.note := nullif(concat_ws(' ',
         CASE WHEN driver.leak THEN format(
-            'Likely leak: it all but determines %s, so one may be derived from the other.', result.y)
+            'Likely leak: it all but determines %s, so one may be derived from the other.',
+            result.y)
         WHEN driver.identifier AND result.status = 'ok' THEN
             'It has so many values that it names things rather than describes them.' END,
         CASE WHEN x.bins IS NOT NULL AND result.x_bins IS NULL
@@ -67,13 +68,15 @@ BEGIN
                                  results[quantity.place].n), '')), '');
         columns[quantity.place] := quantity.binned;
         counted[quantity.place] := quantity.cells;
-        request.bins := coalesce(request.bins, '{}') || jsonb_build_object(names[quantity.place], 10);
+        request.bins := coalesce(request.bins, '{}')
+                        || jsonb_build_object(names[quantity.place], 10);
     END LOOP;
     FOR place IN 1 .. cardinality(names) LOOP
         drivers[place] := pgdep._driver(
             request.source, columns[place], results[place], names[originals[place]]);
         IF results[place].p_value <= 0.05 THEN
-            drivers[place].leading_values := pgdep._leading_values(counted[place], request.drop_nulls);
+            drivers[place].leading_values :=
+                pgdep._leading_values(counted[place], request.drop_nulls);
         END IF;
     END LOOP;
 

@@ -5,7 +5,8 @@ CREATE FUNCTION pgdep._row_key_names(source regclass) RETURNS text[]
 LANGUAGE sql STABLE AS $$
     SELECT coalesce((
         SELECT array_agg(attname::text) FROM pg_index
-        JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])
+        JOIN pg_attribute
+            ON attrelid = indrelid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])
         WHERE indrelid = source AND indisunique AND indisvalid AND indpred IS NULL
           AND indexprs IS NULL
         GROUP BY indexrelid, indisprimary
@@ -29,7 +30,8 @@ SET enable_nestloop = off AS $$
 DECLARE
     names CONSTANT text[] := pgdep._pair_names(request, x, y);
     key_names CONSTANT text[] := coalesce(
-        nullif(pgdep._column_names(request.source, key), '{}'), pgdep._row_key_names(request.source));
+        nullif(pgdep._column_names(request.source, key), '{}'),
+        pgdep._row_key_names(request.source));
     columns pgdep._column[];
     x_side record;
     y_side record;
@@ -88,7 +90,7 @@ LANGUAGE sql STABLE AS $$
                            coalesce(nulls, 'drop'), weight, NULL, where_sql), x, y, key)
 $$;
 COMMENT ON FUNCTION pgdep.violations(regclass, text[], text, text[], jsonb, text, text, text) IS
-    'The rows whose y is not the commonest among the rows that share their values of the columns x.';
+    'The rows whose y is not the commonest among the rows that share their values of x.';
 
 CREATE OR REPLACE FUNCTION pgdep.violations(
     source regclass, x text, y text, key text[] DEFAULT NULL, bins jsonb DEFAULT NULL,

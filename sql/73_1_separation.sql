@@ -10,10 +10,12 @@ CREATE TYPE pgdep._link AS (
     remainder float8            -- The least share of its excess per row that a test has left.
 );
 
--- A pair's own test. Chi-square sees effects on rare levels, but errs on sparse tables.
-CREATE FUNCTION pgdep._marginal_log10_p(result pgdep.dependency) RETURNS float8
+-- A pair's own test. Chi-square sees effects on rare levels, but errs on sparse tables, and where
+-- nearly all rows share one level.
+CREATE FUNCTION pgdep._marginal_log10_p(result pgdep.dependency, reverse pgdep.dependency)
+RETURNS float8
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE WHEN result.unit IS NULL AND result.n >= 10.0 * result.x_levels * result.y_levels
+    SELECT CASE WHEN result.n * (1 - result.pdep_y) * (1 - reverse.pdep_y) >= 2 * result.dof
                 THEN pgdep._log_gamma_tail(result.dof / 2::float8, result.chi2 / 2) / ln(10::float8)
                 ELSE result.log10_p END
 $$;
@@ -95,7 +97,7 @@ BEGIN
     SELECT array_agg(ROW(link, (links[link]).a, (links[link]).b, given)::pgdep._triple),
            array_agg(rank)
     INTO triples, ranks FROM pgdep._separating_sets(links, size, known, levels);
-    -- Most links that go, go at their first sets. The later sets are for links that look like going.
+    -- Most links that go, go at their first sets. Later sets are for links that are weakening.
     FOREACH last_rank IN ARRAY ARRAY[1, always_tried, 2147483647] LOOP
         FOR outcome IN
             -- A link with less than min_mu left goes as if nothing were left.

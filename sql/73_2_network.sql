@@ -25,7 +25,8 @@ BEGIN
     pairs := ARRAY(SELECT measured FROM pgdep._scan_pairs(request, columns) AS measured);
     best := ARRAY(
         SELECT DISTINCT ON (place) result
-        FROM unnest(pairs), LATERAL (VALUES (first, forward), (second, backward)) AS ways (place, result)
+        FROM unnest(pairs),
+             LATERAL (VALUES (first, forward), (second, backward)) AS ways (place, result)
         ORDER BY place, (result).status <> 'ok', round((result).mu * 1e12) DESC, (result).y);
     FOR quantity IN
         SELECT * FROM pgdep._in_deciles(request, columns, best, 0)
@@ -43,6 +44,45 @@ BEGIN
     END IF;
     pairs := ARRAY(SELECT pair FROM unnest(pairs) AS pair
                    WHERE 'ok' IN ((forward).status, (backward).status));
+END
+$$;
+
+-- The pairs that are dependent on their own: by rows, and by entities where a unit applies.
+CREATE FUNCTION pgdep._dependent_links(
+    request pgdep._request, columns pgdep._column[], pairs pgdep._pair[], alpha float8
+) RETURNS pgdep._link[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    pair pgdep._pair;
+    link pgdep._link;
+    links pgdep._link[] := '{}';
+    retested pgdep.dependency[];
+BEGIN
+    FOREACH pair IN ARRAY pairs LOOP
+        CONTINUE WHEN least((pair.forward).theil_u, (pair.backward).theil_u) = 0;
+        IF (pair.forward).direction = 'y->x' OR (pair.forward).status <> 'ok' THEN
+            pair := ROW(pair.second, pair.first, pair.backward, pair.forward, NULL);
+        END IF;
+        link := ROW(
+            pair.first, pair.second, pair.forward,
+            pgdep._marginal_log10_p(pair.forward, pair.backward), 0,
+            -- Entropy is at least -ln(pdep_y). Dropped NULLs make pairs incomparable.
+            CASE WHEN request.drop_nulls AND (pair.forward).null_rows > 0 THEN 0
+                 ELSE (pair.forward).n
+                      * greatest(-ln((pair.forward).pdep_y) * (pair.forward).theil_u,
+                                 -ln((pair.backward).pdep_y) * (pair.backward).theil_u) END, 1);
+        IF link.log10_p <= log(alpha) THEN
+            links := array_append(links, link);
+        END IF;
+    END LOOP;
+
+    retested := pgdep._with_units(request, columns, ARRAY(SELECT result FROM unnest(links)));
+    FOR place IN 1 .. cardinality(links) LOOP
+        CONTINUE WHEN retested[place].unit IS NULL;
+        links[place].result := retested[place];
+        links[place].log10_p := retested[place].log10_p;
+    END LOOP;
+    RETURN ARRAY(SELECT kept FROM unnest(links) AS kept WHERE log10_p <= log(alpha));
 END
 $$;
 
@@ -79,35 +119,13 @@ BEGIN
         ARRAY(SELECT whole FROM unnest(pairs) AS whole
               WHERE NOT request.drop_nulls OR (forward).null_rows = 0), cardinality(names));
 
-    WITH candidates AS (
-        SELECT CASE WHEN is_reversed THEN second ELSE first END AS a,
-               CASE WHEN is_reversed THEN first ELSE second END AS b,
-               CASE WHEN is_reversed THEN backward ELSE forward END AS result,
-               -- Entropy is at least -ln(pdep_y). Dropped NULLs make pairs incomparable.
-               CASE WHEN request.drop_nulls AND (forward).null_rows > 0 THEN 0
-                    ELSE (forward).n * greatest(-ln((forward).pdep_y) * (forward).theil_u,
-                                                -ln((backward).pdep_y) * (backward).theil_u)
-               END AS information
-        FROM unnest(pairs), LATERAL (
-            SELECT (forward).direction = 'y->x' OR (forward).status <> 'ok') AS way (is_reversed)
+    SELECT coalesce(array_agg(link) FILTER (WHERE originals[a] <> originals[b]), '{}'),
+           array_agg(link) FILTER (WHERE originals[a] = originals[b])
+    INTO links, copies
+    FROM unnest(pgdep._dependent_links(request, columns, ARRAY(
+        SELECT kept_pair FROM unnest(pairs) AS kept_pair
         WHERE (originals[first] = first AND originals[second] = second OR originals[second] = first)
-          AND known[first][second] > 0 AND known[second][first] > 0
-          AND (greatest((forward).mu, (backward).mu) >= min_mu) IS NOT FALSE
-    ), dependent AS MATERIALIZED (
-        SELECT array_agg(a) AS firsts, array_agg(b) AS seconds,
-               array_agg(result) AS results, array_agg(information) AS informations
-        FROM candidates WHERE pgdep._marginal_log10_p(result) <= log(alpha)
-    ), tested AS MATERIALIZED (
-        SELECT originals[a] = originals[b] AS is_copy,
-               ROW(a, b, entities, pgdep._marginal_log10_p(entities), 0, information, 1)::pgdep._link
-               AS link
-        FROM (SELECT unnest(firsts), unnest(seconds), unnest(informations),
-                     unnest(pgdep._with_units(request, columns, results))
-              FROM dependent WHERE results IS NOT NULL) AS retested (a, b, information, entities)
-    )
-    SELECT coalesce(array_agg(link) FILTER (WHERE NOT is_copy), '{}'),
-           array_agg(link) FILTER (WHERE is_copy)
-    INTO links, copies FROM tested WHERE (link).log10_p <= log(alpha);
+          AND (greatest((forward).mu, (backward).mu) >= min_mu) IS NOT FALSE), alpha)) AS link;
 
     IF max_given > 0 THEN
         kept := pgdep._read_level_bitmaps(
@@ -143,7 +161,8 @@ CREATE OR REPLACE FUNCTION pgdep.network(
 LANGUAGE sql STABLE AS $$
     SELECT * FROM pgdep._network(
         pgdep._new_request(pg_catalog.current_setting('search_path'), source, NULL, bins, nulls,
-                           weight, unit, where_sql, sample, seed), columns, alpha, max_given, min_mu)
+                           weight, unit, where_sql, sample, seed),
+        columns, alpha, max_given, min_mu)
 $$;
 COMMENT ON FUNCTION pgdep.network IS
     'The pairs of columns that stay dependent given their neighbours. Direction is not causal.';

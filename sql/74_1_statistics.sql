@@ -51,8 +51,9 @@ BEGIN
           AND NOT EXISTS (SELECT FROM covered WHERE pair <@ together)
     )
     SELECT format('CREATE STATISTICS %s (dependencies, ndistinct, mcv) ON %I, %I FROM %s;',
-                  pgdep._statistics_name(request.source, pair,
-                                         count(*) OVER (PARTITION BY array_to_string(pair, '_')) > 1),
+                  pgdep._statistics_name(
+                      request.source, pair,
+                      count(*) OVER (PARTITION BY array_to_string(pair, '_')) > 1),
                   pair[1], pair[2], request.relation),
            pair, (best).mu,
            format('%s %s %s, so a filter on both is estimated about %s times too low.', (best).x,
@@ -74,4 +75,4 @@ LANGUAGE sql STABLE AS $$
                            sample => sample, seed => seed), columns, min_mu)
 $$;
 COMMENT ON FUNCTION pgdep.suggest_statistics IS
-    'CREATE STATISTICS statements for the pairs that mislead the planner most. It runs none of them.';
+    'CREATE STATISTICS statements for the pairs that mislead the planner most. It runs none.';

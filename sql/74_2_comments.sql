@@ -13,7 +13,7 @@ BEGIN
         ('driver.step', 'When the greedy combination takes x. NULL if it does not.'),
         ('driver.gain', 'The partial mu of x, given the columns of the earlier steps.'),
         ('driver.same_as', 'A column, at least as strong, that says the same as x.'),
-        ('driver.leak', 'Whether x predicts y so well that one is probably derived from the other.'),
+        ('driver.leak', 'Whether x predicts y so well that one may be derived from the other.'),
         ('driver.identifier', 'Whether x has so many values that it names things.'),
         ('driver.gain_p', 'The p-value of gain, times the number of columns that competed.'),
         ('driver.combined_mu', 'The mu of x together with the columns of the earlier steps.'),
@@ -41,7 +41,8 @@ BEGIN
                                                 'both columns, over the planner''s estimate.')
         UNION ALL
         -- The others mean what they do in pgdep.dependency.
-        SELECT format('%s.%I', relname, own.attname), col_description(shared.attrelid, shared.attnum)
+        SELECT format('%s.%I', relname, own.attname),
+               col_description(shared.attrelid, shared.attnum)
         FROM pg_class JOIN pg_attribute AS own ON own.attrelid = pg_class.oid
         JOIN pg_attribute AS shared
             ON shared.attrelid = 'pgdep.dependency'::regclass AND shared.attname = own.attname

@@ -152,7 +152,7 @@ def test_of_a_nearly_universal_true_value_the_exception_is_described(conn, db):
 
 def test_a_foreign_key_with_many_values_takes_no_step(conn, db):
     buyer = np.arange(4000) % 400
-    create(conn, "t", buyer=buyer, region=buyer % 4, y=(buyer % 4 == 0) * (buyer % 3 > 0))
+    create(conn, "t", buyer=buyer, region=buyer % 4, y=(buyer % 4 == 0) * (buyer % 3 > 0) * 1)
     conn.execute("""CREATE TABLE buyers (buyer int PRIMARY KEY);
                     INSERT INTO buyers SELECT generate_series(0, 399);
                     ALTER TABLE t ADD FOREIGN KEY (buyer) REFERENCES buyers""")

@@ -83,12 +83,15 @@ def test_sparse_independent_columns_get_few_edges(conn, db, rng):
     columns = {f"x{i}": rng.zipf(1.3, size=300) % 200 for i in range(6)}
     columns |= {f"y{i}": (rng.random(300) < 0.02) * 1 for i in range(6)}
     create(conn, "t", **columns)
-    # Chi-square alone would keep about a fifth of the 66 pairs.
+    plain = {"bins": dict.fromkeys(columns, "none")}
+    assert sum(row.chi2_p <= 0.01 for row in db.scan("t", **plain)) / 2 > 6
+    # Of 66 pairs, 4 or more pass a test at 0.01 once in 200 tries.
+    assert len(db.network("t", max_given=0, **plain)) <= 3
     assert len(db.network("t", max_given=0)) <= 3
 
 
 def test_quantities_are_tested_in_deciles_and_codes_as_they_are(conn, db, rng):
-    store, minutes = rng.integers(60, size=3000), rng.integers(1000, size=3000)
+    store, minutes = rng.integers(60, size=3000), np.arange(3000) % 1000
     a, b = (noisy(rng, store * 7 % 11 % 2, 0.3, 2) for _ in "ab")
     c, d = (noisy(rng, minutes // 500, 0.3, 2) for _ in "cd")
     create(conn, "t", s=store, m=minutes, a=a, b=b, c=c, d=d)
