@@ -8,6 +8,7 @@ from functools import partial
 from time import perf_counter
 
 import click
+import psutil
 from scipy.stats import chi2
 
 import pgdep
@@ -77,19 +78,24 @@ def jobs(db: pgdep.Database) -> dict[str, Callable[[], object]]:
     }
 
 
-def seconds(job: Callable[[], object]) -> float:
-    start = perf_counter()
+def seconds(job: Callable[[], object], clock: Callable[[], float]) -> float:
+    start = clock()
     job()
-    return perf_counter() - start
+    return clock() - start
 
 
 @click.command(help=__doc__)
 @click.option("--rows", multiple=True, default=(1_000_000, 10_000_000), show_default=True)
 @click.option("--repeats", default=2, show_default=True, help="The best of these runs counts.")
-def main(rows: tuple[int, ...], repeats: int) -> None:
+@click.option("--serial", is_flag=True, help="Count one backend's processor time, without workers.")
+def main(rows: tuple[int, ...], repeats: int, serial: bool) -> None:
     times: dict[str, list[float]] = {}
     with LocalServer() as server, pgdep.connect(server.dsn) as db:
         pgdep.install(server.dsn)
+        backend = psutil.Process(db.connection.info.backend_pid)
+        clock = (lambda: sum(backend.cpu_times()[:2])) if serial else perf_counter
+        if serial:
+            db.query("SET max_parallel_workers_per_gather = 0")
         for size in rows:
             db.connection.execute(_TABLES.format(rows=size))
             db.query("VACUUM ANALYZE parents, children")
@@ -97,7 +103,9 @@ def main(rows: tuple[int, ...], repeats: int) -> None:
             if abs(ours - (theirs := by_hand(db, "churn::int"))) > 0.005:
                 raise click.ClickException(f"the p-values differ: {ours} and {theirs}")
             for name, job in jobs(db).items():
-                times.setdefault(name, []).append(min(seconds(job) for _ in range(repeats)))
+                best = min(seconds(job, clock) for _ in range(repeats))
+                click.echo(f"{size:,} children, {name}: {best:.2f} s", err=True)
+                times.setdefault(name, []).append(best)
     click.echo(f"| Seconds | {' | '.join(f'{size:,} children' for size in rows)} | Growth |")
     click.echo("| --- " * (len(rows) + 2) + "|")
     for name, row in times.items():

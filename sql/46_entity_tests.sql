@@ -194,8 +194,9 @@ $$;
 
 -- Each x of the entities against their y. Unless complete, only what the default needs is done;
 -- two columns of the entity itself then get the plain test, as they would in its own table.
-CREATE FUNCTION pgdep._test_entities(entities pgdep._entity[], complete boolean)
-RETURNS SETOF pgdep._entity_tests
+CREATE FUNCTION pgdep._test_entities(
+    entities pgdep._entity[], complete boolean, y_follows_degree boolean DEFAULT false
+) RETURNS SETOF pgdep._entity_tests
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
@@ -222,7 +223,6 @@ BEGIN
             groups := pgdep._entity_groups(entities, place);
             tests.degree_log_p := pgdep._degree_log_p(groups);
         END IF;
-        tests.degree_matters := coalesce(tests.degree_log_p <= ln(0.05::float8), false);
 
         IF totals.have_one_y THEN
             sums := pgdep._table_sums(pgdep._entity_cells(entities, place));
@@ -235,6 +235,9 @@ BEGIN
             FROM pgdep._summed_test(groups, spreads);
         END IF;
         tests.log_p := tests.entity_log_p;
+        -- A sum is so nearly the degree that even an insignificant disparity can make a finding.
+        tests.degree_matters := (tests.degree_log_p <= ln(CASE
+            WHEN y_follows_degree AND tests.log_p <= ln(0.05) THEN 0.5 ELSE 0.05 END)) IS TRUE;
 
         IF tests.entity_log_p IS NOT NULL AND (complete OR tests.degree_matters) THEN
             degree_spreads := coalesce(degree_spreads, pgdep._spreads(entities, true, false));

@@ -30,16 +30,6 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION pgdep._too_many_entities(most int) RETURNS bigint
-LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
-BEGIN
-    PERFORM pgdep._refuse(
-        format('more than the limit of %s entities differ from each other', most),
-        'Use fewer bins or columns, or take some of the entities with where_sql.', '54000');
-    RETURN NULL;
-END
-$$;
-
 -- The query for an array of _entity. `counted`, which is read twice, gives the key's columns, the
 -- xs, the given columns and y as c1, c2..., and a count n. has_one_y: the key determines y.
 -- The others are aggregates over an entity's rows of it; with a value, that number is the vector.
@@ -84,8 +74,10 @@ BEGIN
         )
         SELECT ARRAY(
             SELECT ROW(z, x, copies, degree, squares, y, v)::pgdep._entity FROM kinds
-            WHERE (SELECT count(*) <= %14$s OR pgdep._too_many_entities(%14$s) > count(*)
-                   FROM kinds))
+            WHERE NOT EXISTS (
+                SELECT FROM (SELECT count(*) FROM kinds HAVING count(*) > %14$s) AS excess,
+                pgdep._refuse(count || ' different entities are more than the limit of %14$s',
+                              'Use fewer bins or columns, or filter with where_sql.', '54000')))
         $sql$,
         counted, key, pgdep._outputs(key_columns, before_y - key_columns + has_one_y::int), level,
         -- In a row, even an array can be an element of an array.

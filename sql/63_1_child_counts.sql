@@ -123,7 +123,7 @@ $$;
 
 -- The query that joins one outcome to its parents once, and tests all of xs against it.
 CREATE FUNCTION pgdep._join_query(
-    joined pgdep._join, xs pgdep._column[], outcome pgdep._outcome, is_replicated boolean
+    joined pgdep._join, xs pgdep._column[], outcome pgdep._outcome, aggregate text
 ) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -168,9 +168,9 @@ BEGIN
          FROM unnest(xs) WITH ORDINALITY),
         parents.rows_from, pgdep._parent_of_child(joined), key, parents.relation,
         pgdep._entities_query('TABLE "pgdep joined"', width, xs, '{}', y,
-                              NOT (is_replicated OR outcome.is_number),
+                              aggregate IS NOT NULL AND NOT outcome.is_number,
                               'sum(children)', 'sum(rows * rows)',
                               CASE WHEN outcome.is_number THEN 'min(value)' END),
-        array_to_string(tables, ', '), outcome.is_number, is_replicated);
+        array_to_string(tables, ', '), outcome.is_number, aggregate);
 END
 $$;

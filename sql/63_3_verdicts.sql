@@ -30,9 +30,9 @@ LANGUAGE sql STABLE AS $$
             ELSE 'Not testable: every shuffle of %1$s among the parents would give the same score.'
             END
         WHEN 'inseparable' THEN
-            '%1$s goes with the number of children, and cannot be told apart from it here.'
+            '%1$s cannot be told apart from the number of children here.'
         WHEN 'degree' THEN
-            '%1$s goes with the number of children, which may explain its association with %2$s: '
+            'The number of children may explain why %1$s goes with %2$s: '
             'there is no evidence beyond that.'
         WHEN 'inconclusive' THEN
             '%1$s goes with %2$s only among parents with equally many children, which may be '

@@ -44,7 +44,7 @@ BEGIN
                     'SELECT 1 %s AND NOT %I IS NOT NULL LIMIT 1', (joined.parent).rows_from,
                     xs[place].name)) AS nulls (one int)) THEN place ELSE 0 END)
         SELECT format('SELECT (%L::int[])[(finding).place], %s, * FROM (%s) AS findings', places, y,
-                      pgdep._join_query(joined, members, outcomes[y], aggregate IS NULL))
+                      pgdep._join_query(joined, members, outcomes[y], aggregate))
         FROM batches, generate_subscripts(outcomes, 1) AS y);
     IF cardinality(queries) > 1 THEN
         request := pgdep._with_estimate(request, array_remove(y_names, NULL));

@@ -9,8 +9,8 @@ BEGIN
     FOR name, meaning IN VALUES
         ('mu', 'How well x predicts y in the flattened table: a row for each child, or with an '
                'aggregate, for each parent.'),
-        ('p_value', 'The one to use: entity_p, or if degree_p is at most 0.05, the larger of '
-                    'entity_p and pooled_p.'),
+        ('p_value', 'The one to use: entity_p, or if x goes with the number of children, the '
+                    'larger of entity_p and pooled_p.'),
         ('naive_p', 'The p-value of the flattened table, which ignores how its rows are related.'),
         ('entity_p', 'The p-value from shuffling x among the parents.'),
         ('degree_p', 'The p-value of x going with the number of children.'),

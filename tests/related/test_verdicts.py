@@ -50,3 +50,12 @@ def test_alpha_moves_the_verdict(conn):
         == "There is no evidence that x goes with sum(y)."
     )
     assert one(conn, call.format(0.2))["explanation"] == "x is associated with sum(y)."
+
+
+def test_a_slight_disparity_does_not_make_a_finding_of_a_sum(conn):
+    degrees = [1, 2, 3, 4, 5, 6, 7, 8] * 4 + [1, 1, 2, 3, 5, 6, 7, 8] * 3 + [8, 16] * 8
+    children = [[1 + parent % 3 / 10] * degree for parent, degree in enumerate(degrees)]
+    create_family(conn, "a" * 32 + "b" * 40, children, "float8")
+    result = one(conn, "related('parents', 'x', 'children', 'y', 'sum', alpha => 0.05)")
+    assert result["entity_p"] < 0.05 < result["degree_p"]
+    assert (result["verdict"], result["p_value"]) == ("degree", result["pooled_p"])
