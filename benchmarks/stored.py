@@ -76,6 +76,8 @@ def make_tables(author: pgdep.Database, rows: int, sources: int) -> None:
 
 def copy_first_run(owner: pgdep.Database, runs: int, sources: int) -> None:
     owner.query("DELETE FROM pgdep._stored_runs WHERE run_id > 1")
+    # Checking the foreign key of each copied row would take most of the time.
+    owner.query("SET session_replication_role = replica")
     owner.query(COPY_RUN, [runs, sources])
     for table in ("pgdep._stored_pairs", "pgdep._stored_columns", "pgdep._stored_cells"):
         names = owner.query(COLUMNS_AFTER_RUN_ID, [table])[0]["names"]
