@@ -69,11 +69,11 @@ RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET DateStyle = ISO
 SET extra_float_digits = 3 AS $$
 DECLARE
-    parts CONSTANT int := 20 * coalesce(rule::numeric, 10);
+    parts CONSTANT int := 20 * coalesce(rule::int, 10);
     region pgdep._request := request;
     lows text[] := '{}';
     highs text[] := '{}';
-    counts bigint[] := '{}';
+    counts bigint[] := '{}'::bigint[];
     open int[] := '{}';
     open_lows text[] := '{}';
     open_highs text[] := '{}';

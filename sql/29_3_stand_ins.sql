@@ -15,30 +15,34 @@ BEGIN
 END
 $$;
 
+-- One part of a supply, or NULL. A count table's part 0 is its counts, and the rest its levels.
+CREATE FUNCTION pgdep._stored_supply(wanted text, place int) RETURNS json
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- For plpgsql_check, in whose session the table does not exist.
+    PERFORM 'pragma:table: "pgdep supplies" (key text, part int, content json)';
+    RETURN (SELECT content FROM "pgdep supplies" WHERE key = wanted AND part = place);
+END
+$$;
+
 -- The key of the supply that meets a need. The client is told if there is none yet.
 CREATE FUNCTION pgdep._asked_for(need jsonb) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     key CONSTANT text := encode(sha256(convert_to(need::text, 'UTF8')), 'hex');
-    is_supplied boolean;
 BEGIN
-    EXECUTE 'SELECT EXISTS (SELECT FROM pg_temp."pgdep supplies" WHERE key = $1)'
-    INTO is_supplied USING key;
-    IF NOT is_supplied THEN
+    IF pgdep._stored_supply(key, 0) IS NULL THEN
         RAISE INFO 'pgdep needs' USING DETAIL = need || jsonb_build_object('key', key);
     END IF;
     RETURN key;
 END
 $$;
 
--- One part of a supply. A count table has its counts as part 0, and then a part for each level.
 CREATE FUNCTION pgdep._supply(key text, part int DEFAULT 0) RETURNS json
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    supplied json;
+    supplied CONSTANT json := pgdep._stored_supply(key, part);
 BEGIN
-    EXECUTE 'SELECT content FROM pg_temp."pgdep supplies" WHERE key = $1 AND part = $2'
-    INTO supplied USING key, part;
     IF supplied IS NULL THEN
         PERFORM pgdep._refuse('the engine has not supplied these counts',
                               'Measure other engines'' tables from Python.', 'PD001');
@@ -55,10 +59,11 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     plain CONSTANT text[] := ARRAY(
         SELECT name FROM unnest(columns) WHERE bins IS NULL AND kind <> 'unsupported');
-    keys jsonb := '[]';
+    keys jsonb := '[]'::jsonb;
 BEGIN
     IF plain <> '{}' THEN
-        keys := pgdep._supply(pgdep._asked_for(jsonb_build_object('kind', 'keys', 'names', plain)));
+        keys := pgdep._supply(
+            pgdep._asked_for(jsonb_build_object('kind', 'keys', 'names', plain)))::jsonb;
     END IF;
     FOR place IN 1 .. cardinality(columns) LOOP
         columns[place].is_key := keys ? columns[place].name AND request.weight IS NULL;

@@ -303,7 +303,7 @@ def test_odd_columns_and_names(duck, lake, tmp_path):
                (i % 2)::UBIGINT + 18446744073709551000 AS huge, md5((i % 2)::text)::UUID AS tag
         FROM range(60) AS r (i)
     """).write_parquet(str(path))
-    found = {row.x: row for row in lake.scan(str(path)) if row.y == "xmin"}
+    found = {row.x: row for row in lake.scan(str(tmp_path / "*.parquet")) if row.y == "xmin"}
     assert found["list"].status == "unsupported"
     assert [found[x].tau for x in ('a "b" $1 %s', long[:63], "huge", "tag")] == [1] * 4
     assert [found[x].x_levels for x in ("nanos", "waited", "at")] == [10] * 3

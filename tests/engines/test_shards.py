@@ -108,6 +108,21 @@ def test_searches_and_stored_runs_work_on_shards(cluster, shards, db):
     assert db.query("SELECT DISTINCT n FROM pgdep.dependencies") == [{"n": ROWS}]
 
 
+def test_calls_that_read_rows_work_on_shards(cluster, db):
+    few = {"where_sql": "id < 200"}
+    found, expected = (
+        sorted(
+            (row.x_value, row.y_value) for row in db.violations(source, "visits", "churn", **few)
+        )
+        for source in ("orders", "single")
+    )
+    assert found == expected != []
+    assert len(db.shuffle("orders", "visits", "churn", permutations=3, **few)) == 3
+    columns = ["region", "churn", "tip"]
+    assert_same(db.scan("orders", columns=columns, jobs=2), db.scan("single", columns=columns))
+    assert "orders_1" in db.scan_plan("orders", columns=columns)[-1].query
+
+
 def test_plans_show_counts_from_concurrent_shards(cluster, admin):
     plans = plans_of(admin, "SELECT * FROM pgdep.tau('orders', 'price', 'churn')")
     scans = [scan for plan in plans for scan in foreign_scans(plan)]
