@@ -51,7 +51,8 @@ def _mu(xs: str, y: str) -> str:
         SELECT CASE WHEN k > 1 AND k < total AND v > 1e-9
                     THEN 1 - w / (v * (total - k) / (total - 1)) END
         FROM (SELECT sum(size) AS total, count(*) AS k, sum(size - squares / size) AS w
-              FROM (SELECT sum(n) AS size, sum(n * n) AS squares FROM cells GROUP BY {xs}) AS a) AS b,
+              FROM (SELECT sum(n) AS size, sum(n * n) AS squares FROM cells GROUP BY {xs}) AS a
+             ) AS b,
              (SELECT sum(size) - sum(size * size) / sum(size) AS v
               FROM (SELECT sum(n) AS size FROM cells GROUP BY {y}) AS c) AS d)"""
 

@@ -113,9 +113,11 @@ def race_rules(bench: Bench, table: str, names: list[str], max_columns: int) -> 
 
 
 def rules(bench: Bench) -> None:
-    for path in ("single/adult", "single/mushroom", "afd/hospital"):
+    race_rules(bench, *bench.real("single/adult"), 1)
+    for path in ("single/mushroom", "afd/hospital"):
         table, names = bench.real(path)
-        found = [race_rules(bench, table, names, max_columns) for max_columns in (1, 2)][0]
+        found = race_rules(bench, table, names, 1)
+        race_rules(bench, table, names, 2)
     labelled = labelled_pairs("afd/hospital.fds.csv")
     print(f"    hospital recall: {sum(rule in found for rule in labelled)} of {len(labelled)}")
 
@@ -150,8 +152,8 @@ PARTS = {part.__name__: part for part in (drivers, violations, rules, network)}
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--rows", default=1_000_000, show_default=True, help="Of the generated tables.")
-@click.option("--repeats", default=3, show_default=True)
+@click.option("--rows", default=500_000, show_default=True, help="Of the generated tables.")
+@click.option("--repeats", default=2, show_default=True)
 def main(parts: tuple[str, ...], rows: int, repeats: int) -> None:
     with LocalServer({"shared_buffers": "1GB"}) as server, pgdep.connect(server.dsn) as db:
         pgdep.install(server.dsn)

@@ -48,7 +48,7 @@ DECLARE
     plane varbit;
     place int;
     result pgdep._level_bitmaps;
-    bitmaps varbit[] := '{}';
+    bitmaps varbit[] := '{}'::varbit[];
     bitmap varbit;
     counted bigint;
 BEGIN

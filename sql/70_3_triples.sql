@@ -62,7 +62,7 @@ DECLARE
     place int;
     bitmap_seconds float8;
     cells pgdep._cells;
-    queries text[] := '{}';
+    queries text[] := '{}'::text[];
 BEGIN
     FOREACH triple IN ARRAY triples LOOP
         -- For each possible cell. Empty strata and exhausted rows are skipped.

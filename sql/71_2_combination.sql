@@ -11,9 +11,9 @@ BEGIN
     IF drop_nulls THEN
         cells := pgdep._without_nulls(cells);
     END IF;
-    SELECT NULL, array_agg(level), array_agg(y), array_agg(n)
+    SELECT NULL::int[], array_agg(level), array_agg(y), array_agg(n)
     INTO cells.z, cells.x, cells.y, cells.n
-    FROM (SELECT dense_rank() OVER (ORDER BY z, x) AS level, y, n
+    FROM (SELECT dense_rank() OVER (ORDER BY z, x)::int AS level, y, n
           FROM unnest(cells.z, cells.x, cells.y, cells.n) AS cell (z, x, y, n)) AS joined;
     RETURN (pgdep._score_cells(cells, false)).mu;
 END

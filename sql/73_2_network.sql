@@ -20,7 +20,7 @@ DECLARE
     least_rows_per_code CONSTANT int := 30;
     best pgdep.dependency[];
     quantity record;
-    changed int[] := '{}';
+    changed int[] := '{}'::int[];
 BEGIN
     pairs := ARRAY(SELECT measured FROM pgdep._scan_pairs(request, columns) AS measured);
     best := ARRAY(
@@ -55,7 +55,7 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     pair pgdep._pair;
     link pgdep._link;
-    links pgdep._link[] := '{}';
+    links pgdep._link[] := '{}'::pgdep._link[];
     retested pgdep.dependency[];
 BEGIN
     FOREACH pair IN ARRAY pairs LOOP

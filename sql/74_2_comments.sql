@@ -6,10 +6,9 @@ COMMENT ON TYPE pgdep.statistics_suggestion IS 'Extended statistics that the pla
 
 DO $$
 DECLARE
-    place text;
-    meaning text;
+    described record;
 BEGIN
-    FOR place, meaning IN VALUES
+    FOR described IN VALUES
         ('driver.step', 'When the greedy combination takes x. NULL if it does not.'),
         ('driver.gain', 'The partial mu of x, given the columns of the earlier steps.'),
         ('driver.same_as', 'A column, at least as strong, that says the same as x.'),
@@ -51,7 +50,7 @@ BEGIN
           AND (relname, own.attname) NOT IN (
               ('functional_dependency', 'y'), ('edge', 'p_value'), ('statistics_suggestion', 'mu'))
     LOOP
-        EXECUTE format('COMMENT ON COLUMN pgdep.%s IS %L', place, meaning);
+        EXECUTE format('COMMENT ON COLUMN pgdep.%s IS %L', described.column1, described.column2);
     END LOOP;
 END
 $$;

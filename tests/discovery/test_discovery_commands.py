@@ -90,8 +90,9 @@ def test_degenerate_tables_give_no_findings(conn, rows):
 def test_odd_names_work_read_only_under_an_empty_search_path(conn):
     conn.execute("""
         CREATE TABLE "a%s'b" AS
-        SELECT i % 8 AS x, (i % 8 < 2 OR i % 50 = 5) AS y, i % 4 AS c1, i % 5 AS n, i % 3 AS "%I'$$",
-               (i % 8)::text::xid AS k1, ARRAY[i % 2] AS rank, i % 6 / 2.0 AS "a, b"
+        SELECT i % 8 AS x, (i % 8 < 2 OR i % 50 = 5) AS y, i % 4 AS c1, i % 5 AS n,
+               i % 3 AS "%I'$$", (i % 8)::text::xid AS k1, ARRAY[i % 2] AS rank,
+               i % 6 / 2.0 AS "a, b"
         FROM generate_series(1, 600) AS i;
         SET search_path = ''; SET default_transaction_read_only = on""")
     for call in CALLS:

@@ -101,7 +101,8 @@ def test_options_narrow_the_search(churn):
 def test_weights_stand_for_rows(churn):
     db, _, _ = churn
     db.query("""CREATE VIEW summed AS
-                SELECT plan, region, noise, churn, count(*) AS n FROM customers GROUP BY 1, 2, 3, 4""")
+                SELECT plan, region, noise, churn, count(*) AS n
+                FROM customers GROUP BY 1, 2, 3, 4""")
     weighted = db.drivers("summed", "churn", weight="n")
     plain = db.drivers("customers", "churn", columns=["plan", "region", "noise"])
     assert [d.gain for d in weighted] == pytest.approx([d.gain for d in plain])
