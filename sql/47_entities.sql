@@ -16,6 +16,14 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT ARRAY(SELECT quote_ident(name) FROM unnest(names) AS name)
 $$;
 
+-- SQL for whether a column's value is not NULL. IS NOT NULL looks at a row's fields, which suits
+-- several columns joined as one, but not a column of a composite type.
+CREATE FUNCTION pgdep._is_present(one pgdep._column, value text) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT format(CASE one.kind WHEN 'other' THEN '((%s) IS DISTINCT FROM NULL)'
+                       ELSE '((%s) IS NOT NULL)' END, value)
+$$;
+
 -- The request without the rows that nulls => 'drop' leaves out for these columns.
 CREATE FUNCTION pgdep._complete_rows(request pgdep._request, columns pgdep._column[])
 RETURNS pgdep._request
@@ -23,8 +31,8 @@ LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     IF request.drop_nulls THEN
         request.rows_from := request.rows_from || (
-            SELECT coalesce(string_agg(format(' AND (%s) IS DISTINCT FROM NULL', level), ''), '')
-            FROM unnest(columns));
+            SELECT coalesce(string_agg(' AND ' || pgdep._is_present(one, level), ''), '')
+            FROM unnest(columns) AS one);
     END IF;
     RETURN request;
 END

@@ -72,7 +72,7 @@ DECLARE
     describe_column CONSTANT text := $sql$
         max(rows) > 1 AND count(*) > (
             SELECT count(*) FROM (SELECT FROM counted WHERE %2$s GROUP BY c%1$s) AS levels),
-        EXISTS (SELECT FROM counted WHERE NOT c%1$s IS NOT NULL) $sql$;
+        EXISTS (SELECT FROM counted WHERE NOT %3$s) $sql$;
 BEGIN
     RETURN ARRAY(
         SELECT ROW(key, place, entities, coalesce(is_coarser, false), has_nulls)::pgdep._trait
@@ -80,12 +80,13 @@ BEGIN
             'WITH counted AS MATERIALIZED (%s) %s', counted,
             (SELECT string_agg(format(
                         check_column, place, pgdep._outputs(0, width), width + turn, kept,
-                        CASE WHEN peeked IS NULL THEN format(describe_column, width + turn, kept)
+                        CASE WHEN peeked IS NULL
+                             THEN format(describe_column, width + turn, kept, is_present)
                              ELSE 'false, false' END), ' UNION ALL ')
              FROM unnest(places) WITH ORDINALITY AS listed (place, turn),
+                  pgdep._is_present(columns[place], 'c' || width + turn) AS is_present,
                   concat('ROW(', pgdep._outputs(0, width), ') IS NOT NULL',
-                         CASE WHEN request.drop_nulls
-                              THEN format(' AND c%s IS NOT NULL', width + turn) END) AS kept)))
+                         CASE WHEN request.drop_nulls THEN ' AND ' || is_present END) AS kept)))
             AS checked (place int, entities bigint, is_coarser boolean, has_nulls boolean));
 END
 $$;

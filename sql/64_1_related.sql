@@ -41,7 +41,7 @@ BEGIN
             FROM generate_subscripts(xs, 1) AS place
             GROUP BY CASE WHEN NOT request.drop_nulls THEN 0 WHEN EXISTS (
                 SELECT FROM pgdep._read(joined.parent, format(
-                    'SELECT 1 %s AND NOT %I IS NOT NULL LIMIT 1', (joined.parent).rows_from,
+                    'SELECT 1 %s AND num_nulls(%I) = 1 LIMIT 1', (joined.parent).rows_from,
                     xs[place].name)) AS nulls (one int)) THEN place ELSE 0 END)
         SELECT format('SELECT (%L::int[])[(finding).place], %s, * FROM (%s) AS findings', places, y,
                       pgdep._join_query(joined, members, outcomes[y], aggregate))
