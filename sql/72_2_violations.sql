@@ -57,19 +57,20 @@ BEGIN
     INTO parts FROM generate_subscripts(columns, 1) AS place;
 
     RETURN QUERY SELECT * FROM pgdep._read(request, format($sql$
-        WITH ranked AS (
+        WITH "pgdep ranked" AS (
             SELECT *, row_number() OVER best AS rank, first_value(n) OVER best AS largest,
                    first_value(y_value) OVER best AS expected,
                    nth_value(n, 2) OVER best AS runner_up, sum(n) OVER best AS x_total
             FROM (SELECT *, %1$s AS y_value FROM (%2$s) AS counted) AS labelled
             WINDOW best AS (PARTITION BY %3$s ORDER BY n DESC, %4$s
                             ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
-        ), wrong AS MATERIALIZED (
-            SELECT *, %5$s AS x_value, largest / x_total::float8 AS share FROM ranked WHERE rank > 1
+        ), "pgdep wrong" AS MATERIALIZED (
+            SELECT *, %5$s AS x_value, largest / x_total::float8 AS share
+            FROM "pgdep ranked" WHERE rank > 1
         )
         SELECT (SELECT to_jsonb(named.*) FROM (SELECT %6$s) AS named) AS row_key, x_value, y_value,
                expected, share, largest = runner_up, x_total::bigint
-        FROM wrong JOIN (SELECT %7$s, %8$s %9$s) AS listed (%10$s) ON %11$s
+        FROM "pgdep wrong" AS wrong JOIN (SELECT %7$s, %8$s %9$s) AS listed (%10$s) ON %11$s
         ORDER BY share DESC, x_value, rank, row_key
         $sql$,
         y_side.label, pgdep._complete_groups(request, columns),
