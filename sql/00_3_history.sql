@@ -3,7 +3,7 @@
 DO $$
 DECLARE
     bundled CONSTANT jsonb := '@PGDEP_MIGRATIONS@';
-    release_number CONSTANT text := '^\d+(?:\.\d+)*';
+    release_number CONSTANT text := E'^\\d+(?:\\.\\d+)*';
     applied text[] := '{}';
     installed text;
     altered text;

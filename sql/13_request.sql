@@ -158,7 +158,7 @@ BEGIN
     request.search_path := concat_ws(', ', 'pg_catalog', nullif(caller_path, ''));
     request.work_mem := CASE WHEN pg_size_bytes(current_setting('work_mem')) > 64 * 2 ^ 20
                              THEN current_setting('work_mem') ELSE '64MB' END;
-    request.where_sql := CASE WHEN where_sql ~ '\S' THEN where_sql END;
+    request.where_sql := CASE WHEN where_sql ~ E'\\S' THEN where_sql END;
     request.rows_from := format(
         E'FROM %s WHERE (%s\n)', request.relation, coalesce(request.where_sql, 'true'));
     request.is_remote := kind = 'f' OR request.is_stand_in;

@@ -1,10 +1,12 @@
 -- Runs the generated queries that read users' tables: one at a time, or many in parallel.
 
--- The SET clauses also undo the set_config calls. Floats must print exactly, for bin edges.
+-- The SET clauses also undo the set_config calls. Values must print in a form that reads back the
+-- same. DateStyle keeps the caller's order of day and month for input.
 CREATE FUNCTION pgdep._read(request pgdep._request, query text, argument text[] DEFAULT NULL)
 RETURNS SETOF record
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB'
-SET jit = off SET extra_float_digits = 3 SET enable_partitionwise_aggregate = off AS $$
+SET jit = off SET extra_float_digits = 3 SET DateStyle = ISO SET array_nulls = on
+SET enable_partitionwise_aggregate = off AS $$
 DECLARE
     -- Assigned, since PERFORM would start an executor for each.
     memory CONSTANT text := set_config('work_mem', request.work_mem, true);

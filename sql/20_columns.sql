@@ -31,6 +31,14 @@ BEGIN
 END
 $$;
 
+-- Built-in types are recognised by their unquoted names.
+CREATE FUNCTION pgdep._type_name(type oid) RETURNS text
+LANGUAGE plpgsql STABLE SET quote_all_identifiers = off AS $$
+BEGIN
+    RETURN format_type(type, -1);
+END
+$$;
+
 -- A column as it is without bins.
 CREATE FUNCTION pgdep._described(request pgdep._request, name text) RETURNS pgdep._column
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -54,7 +62,7 @@ BEGIN
     END LOOP;
 
     described.name := name;
-    described.type := format_type(attribute.atttypid, -1);
+    described.type := pgdep._type_name(attribute.atttypid);
     described.level := quote_ident(name);
     described.kind := CASE
         WHEN described.type = 'boolean' THEN 'boolean'
@@ -62,8 +70,9 @@ BEGIN
         WHEN described.type IN ('text', 'character varying', 'bpchar') AND attribute.is_bytewise
             THEN 'text'
         WHEN described.type = 'numeric'
-             AND format_type(attribute.atttypid, attribute.atttypmod) ~ ',(0|-\d+)\)' THEN 'other'
-        WHEN described.type ~ '^(numeric|real|double precision|money|date|interval|time\w* .*zone)$'
+             AND format_type(attribute.atttypid, attribute.atttypmod) ~ ',(0|-[0-9]+)[)]'
+            THEN 'other'
+        WHEN described.type ~ '^(numeric|real|double precision|money|date|interval|time.* zone)$'
             THEN 'continuous'
         ELSE 'other' END;
     IF described.kind = 'other' AND type.typcategory NOT IN ('N', 'E') THEN

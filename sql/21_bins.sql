@@ -37,14 +37,14 @@ CREATE FUNCTION pgdep._named_pieces(binned pgdep._column, code int, definition j
 RETURNS pgdep._piece[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    bound CONSTANT text := '\s*(?:"([^"]+)"|([^][(),"\s](?:[^][(),"]*[^][(),"\s])?))?\s*';
+    bound CONSTANT text := E'\\s*(?:"([^"]+)"|([^][(),"\\s](?:[^][(),"]*[^][(),"\\s])?))?\\s*';
     parts text[];
 BEGIN
     IF jsonb_typeof(definition) = 'array' THEN
         RETURN ARRAY(SELECT ROW(code, value, value, true, true, false)::pgdep._piece
                      FROM unnest(pgdep._listed_values(binned, definition)) AS value);
     END IF;
-    parts := regexp_match(definition #>> '{}', format('^\s*([[(])%1$s,%1$s([])])\s*$', bound));
+    parts := regexp_match(definition #>> '{}', format(E'^\\s*([[(])%1$s,%1$s([])])\\s*$', bound));
     IF parts IS NULL THEN
         PERFORM pgdep._refuse_bins(
             binned, format('%s is neither a range nor a list of values', definition),
@@ -92,7 +92,7 @@ $$;
 CREATE FUNCTION pgdep._bound_type(binned pgdep._column, literals text[]) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT CASE
-        WHEN binned.kind = 'integer' AND bool_or(literal !~ '^-?\d{1,18}$') THEN 'numeric'
+        WHEN binned.kind = 'integer' AND bool_or(literal !~ E'^-?\\d{1,18}$') THEN 'numeric'
         WHEN binned.kind = 'integer' THEN 'bigint'
         WHEN binned.type = 'date' AND bool_or(literal ~ ':') THEN 'timestamp'
         ELSE binned.type END
@@ -192,7 +192,7 @@ DECLARE
     first CONSTANT int := CASE part WHEN 'month' THEN 1 ELSE 0 END;
     last CONSTANT int := CASE part WHEN 'month' THEN 12 WHEN 'dow' THEN 6 ELSE 23 END;
 BEGIN
-    IF binned.type !~ (CASE part WHEN 'hour' THEN '^time\w* .*zone$'
+    IF binned.type !~ (CASE part WHEN 'hour' THEN E'^time\\w* .*zone$'
                                  ELSE '^(date|timestamp .*zone)$' END) THEN
         PERFORM pgdep._refuse_bins(binned, format('its type, %s, has no %s', binned.type, part),
                                    'Use cut points, ranges or groups.');

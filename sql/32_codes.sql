@@ -50,9 +50,10 @@ BEGIN
                               otherwise)
                 FROM unnest(present) WITH ORDINALITY AS codes (value, code));
     ELSIF source.kind IN ('continuous', 'other') AND coding.levels <= 32
-          AND source.type !~ '\[\]$' AND source.level = quote_ident(source.name) THEN
-        lookup := format('array_position(%1$L::%2$s[], %3$s::%2$s) * %4$s::%5$s',
-                         present, source.type, source.level, unit, type);
+          AND source.type !~ E'\\[\\]$' AND source.level = quote_ident(source.name) THEN
+        -- coalesce gives the type under a domain. The caller may have no right to name it.
+        lookup := format('array_position(%L, coalesce(%s, NULL)) * %s::%s',
+                         present, source.level, unit, type);
     ELSE
         SELECT format('(%L::jsonb ->> (%s)::text)::%s',
                       jsonb_object_agg(value, (code * unit)::text), source.level, type)

@@ -57,7 +57,7 @@ $$;
 
 CREATE FUNCTION pgdep._is_true(label text) RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT label COLLATE "C" ~* '^(true|1(\.0*)?|y|yes|t)$'
+    SELECT label COLLATE "C" ~* E'^(true|1(\\.0*)?|y|yes|t)$'
 $$;
 
 -- The number of the true level, if a column has two values and just one of them reads as true.

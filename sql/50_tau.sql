@@ -5,7 +5,7 @@
 CREATE FUNCTION pgdep._pair_names(request pgdep._request, x text[], y text) RETURNS text[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    xs CONSTANT text[] := pgdep._column_names(request.source, coalesce(x, '{NULL}'));
+    xs CONSTANT text[] := pgdep._column_names(request.source, coalesce(x, ARRAY[NULL]));
     target CONSTANT text := pgdep._column_name(request.source, y);
 BEGIN
     IF xs = '{}' THEN

@@ -69,7 +69,7 @@ BEGIN
         PERFORM pgdep._refuse(format('"%s" never holds the value given as %s', name, argument),
                               'pgdep.counts lists its values.');
     ELSIF named IS NULL AND (cardinality(others) > 1
-                             OR levels = '{}' AND others[1] !~ '^(false|0(\.0*)?|n|no|f)$') THEN
+                             OR levels = '{}' AND others[1] !~ E'^(false|0(\\.0*)?|n|no|f)$') THEN
         PERFORM pgdep._refuse(
             format('it is not clear which value of "%s" is true', name),
             format('Name it, as in %s => %L. All other values then count as false.',

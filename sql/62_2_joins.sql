@@ -92,7 +92,7 @@ BEGIN
             child, through, child_via, child_key, '{child_via,child_key}', (joined.reference).via);
     END IF;
 
-    IF where_sql ~ '\S' THEN
+    IF where_sql ~ E'\\S' THEN
         joined := pgdep._with_filter(joined, caller_path, where_sql);
     END IF;
     IF through IS NULL THEN

@@ -57,7 +57,7 @@ BEGIN
     PERFORM pgdep._check_between('alpha', alpha, 0, 1), pgdep._check_bins(joins, bins);
     FOREACH joined IN ARRAY joins LOOP
         x_names := pgdep._related_names(joined.parent, columns, (joined.reference).parent_key);
-        y_names := CASE WHEN aggregate = 'count' AND child_columns IS NULL THEN '{NULL}'
+        y_names := CASE WHEN aggregate = 'count' AND child_columns IS NULL THEN ARRAY[NULL]
             ELSE pgdep._related_names(
                 joined.child, child_columns,
                 coalesce((joined.link_reference).parent_key, (joined.reference).via),

@@ -3,7 +3,7 @@
 -- Whether a filter visibly reads nothing but its row. When in doubt, it is not plain.
 CREATE FUNCTION pgdep._is_plain_filter(source regclass, where_sql text) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT strpos(where_sql, E'\\') = 0 AND where_sql !~ '--|/\*' AND bool_and(
+    SELECT strpos(where_sql, E'\\') = 0 AND where_sql !~ E'--|/\\*' AND bool_and(
         token ~ '^(''.*''|[.]?[0-9]+|[-+*/%<>=!~(),])$'
         OR lower(token) = ANY ('{and,or,not,in,is,"null",true,false,between,like,ilike,distinct,'
                                'from,::,date,interval,timestamp,timestamptz,text,int,numeric,'

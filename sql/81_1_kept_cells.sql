@@ -17,7 +17,7 @@ BEGIN
     ELSIF side.kind = 'other' THEN
         ranks := ARRAY(
             SELECT enumsortorder FROM unnest(labels) WITH ORDINALITY AS listed (label, place)
-            LEFT JOIN pg_enum ON enumlabel = label AND format_type(enumtypid, -1) = side.type
+            LEFT JOIN pg_enum ON enumlabel = label AND pgdep._type_name(enumtypid) = side.type
             ORDER BY place);
     END IF;
     SELECT array_agg(place), array_agg(label) INTO old_numbers, labels

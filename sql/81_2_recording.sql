@@ -65,7 +65,7 @@ RETURNS pgdep._new_runs
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     cells_a_run CONSTANT int := 5000000;
-    where_sql CONSTANT text := CASE WHEN wanted.where_sql ~ '\S' THEN wanted.where_sql END;
+    where_sql CONSTANT text := CASE WHEN wanted.where_sql ~ E'\\S' THEN wanted.where_sql END;
     is_same_for_all CONSTANT boolean := pgdep._is_same_for_all(source, where_sql);
     -- What others will see must not pass through operators of the author's making.
     request pgdep._request := pgdep._new_request(
