@@ -74,7 +74,7 @@ DECLARE
     lows text[] := '{}';
     highs text[] := '{}';
     counts bigint[] := '{}'::bigint[];
-    open int[] := '{}';
+    open int[] := '{}'::int[];
     open_lows text[] := '{}';
     open_highs text[] := '{}';
     cuts jsonb;
