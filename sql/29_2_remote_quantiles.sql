@@ -71,12 +71,12 @@ SET extra_float_digits = 3 AS $$
 DECLARE
     parts CONSTANT int := 20 * coalesce(rule::int, 10);
     region pgdep._request := request;
-    lows text[] := '{}';
-    highs text[] := '{}';
+    lows text[] := '{}'::text[];
+    highs text[] := '{}'::text[];
     counts bigint[] := '{}'::bigint[];
     open int[] := '{}'::int[];
-    open_lows text[] := '{}';
-    open_highs text[] := '{}';
+    open_lows text[] := '{}'::text[];
+    open_highs text[] := '{}'::text[];
     cuts jsonb;
 BEGIN
     LOOP
