@@ -65,8 +65,9 @@ def simulate(
     for aggregate, rows in outcomes.items():
         naive, default, verdicts = zip(*rows, strict=True)
         name = f"{aggregate}: {design.name}" if aggregate else design.name
-        is_null = design.effect == 0 or aggregate == "count"
-        rates.append(Rates(name, is_null, trials, sum(naive), sum(default), Counter(verdicts)))
+        rates.append(
+            Rates(name, not design.effect, trials, sum(naive), sum(default), Counter(verdicts))
+        )
     return rates
 
 
@@ -99,7 +100,7 @@ def plot(rates: list[Rates], path: Path) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--trials", default=1000, show_default=True, help="Data sets for each design.")
+@click.option("--trials", default=500, show_default=True, help="Data sets for each design.")
 @click.option("--seed", default=1, show_default=True)
 @click.option(
     "--plot", "path", type=click.Path(path_type=Path), help="Draw the rates in this file."
@@ -111,7 +112,9 @@ def main(trials: int, seed: int, path: Path | None) -> None:
     with LocalServer() as server, pgdep.connect(server.dsn) as db:
         pgdep.install(server.dsn)
         for design in (*REPLICATED, *AGGREGATED):
-            aggregates = (None,) if design in REPLICATED else AGGREGATES
+            # An effect on the children's values cannot show in their number.
+            fitting = tuple(name for name in AGGREGATES if name != "count" or not design.effect)
+            aggregates = (None,) if design in REPLICATED else fitting
             # Power needs less precision than a rate of 1%, and large data sets take long.
             share = 0.3 if design.effect or design.parents > 1000 else 1
             for row in simulate(db, design, aggregates, round(trials * share), seed):

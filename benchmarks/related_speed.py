@@ -1,6 +1,7 @@
 """Times pgdep.related and the automatic unit, beside the bare join and hand-written SQL.
 
-Run `python -m benchmarks.related_speed`. Each parent has ten children on average.
+Run `python -m benchmarks.related_speed`. Each parent has ten children on average. Scans and tau
+are timed at the first size only.
 """
 
 from collections.abc import Callable
@@ -13,6 +14,8 @@ from scipy.stats import chi2
 
 import pgdep
 from pgdep.local_server import LocalServer
+
+Jobs = dict[str, Callable[[], object]]
 
 _TABLES = """
     DROP TABLE IF EXISTS children, parents;
@@ -56,9 +59,8 @@ def by_hand(db: pgdep.Database, y: str) -> float:
     return float(chi2.sf(statistic, len(regions) - 1))
 
 
-def jobs(db: pgdep.Database) -> dict[str, Callable[[], object]]:
+def pair_jobs(db: pgdep.Database) -> Jobs:
     related = partial(db.related, "parents", "region", "children")
-    others = ["churn", "kind", "amount", "carrier", "late"]
     return {
         "Bare join and GROUP BY": partial(db.query, _BARE_JOIN.format(y="churn")),
         "By hand, binary y": partial(by_hand, db, "churn::int"),
@@ -66,6 +68,12 @@ def jobs(db: pgdep.Database) -> dict[str, Callable[[], object]]:
         "`related`, y of 10 levels": partial(related, "kind"),
         "By hand, avg": partial(by_hand, db, "amount"),
         "`related`, avg": partial(related, "amount", "avg"),
+    }
+
+
+def other_jobs(db: pgdep.Database) -> Jobs:
+    others = ["churn", "kind", "amount", "carrier", "late"]
+    return {
         "`scan_related`, 3 x 5 columns": partial(
             db.scan_related, "parents", "children", child_columns=others
         ),
@@ -86,7 +94,7 @@ def seconds(job: Callable[[], object], clock: Callable[[], float]) -> float:
 
 @click.command(help=__doc__)
 @click.option("--rows", multiple=True, default=(1_000_000, 10_000_000), show_default=True)
-@click.option("--repeats", default=2, show_default=True, help="The best of these runs counts.")
+@click.option("--repeats", default=1, show_default=True, help="The best of these runs counts.")
 @click.option("--serial", is_flag=True, help="Count one backend's processor time, without workers.")
 def main(rows: tuple[int, ...], repeats: int, serial: bool) -> None:
     times: dict[str, list[float]] = {}
@@ -102,15 +110,16 @@ def main(rows: tuple[int, ...], repeats: int, serial: bool) -> None:
             ours = db.related("parents", "region", "children", "churn").entity_p
             if abs(ours - (theirs := by_hand(db, "churn::int"))) > 0.005:
                 raise click.ClickException(f"the p-values differ: {ours} and {theirs}")
-            for name, job in jobs(db).items():
+            jobs = pair_jobs(db) | (other_jobs(db) if size == rows[0] else {})
+            for name, job in jobs.items():
                 best = min(seconds(job, clock) for _ in range(repeats))
-                click.echo(f"{size:,} children, {name}: {best:.2f} s", err=True)
                 times.setdefault(name, []).append(best)
     click.echo(f"| Seconds | {' | '.join(f'{size:,} children' for size in rows)} | Growth |")
     click.echo("| --- " * (len(rows) + 2) + "|")
     for name, row in times.items():
         figures = " | ".join(f"{time:.2f}" for time in row)
-        click.echo(f"| {name} | {figures} | {row[-1] / row[0]:.1f}x |")
+        growth = f"{row[-1] / row[0]:.1f}x" if len(row) > 1 else ""
+        click.echo(f"| {name} | {figures} |{' |' * (len(rows) - len(row))} {growth} |")
 
 
 if __name__ == "__main__":
