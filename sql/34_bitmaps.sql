@@ -278,7 +278,7 @@ DECLARE
     counts bigint[];
     batch record;
     at int := head;
-    measuring text[] := '{}';
+    measuring text[] := ARRAY[]::text[];
 BEGIN
     SELECT pgdep._vector_sum(vector) INTO counts
     FROM pgdep._read(request, pgdep._together(

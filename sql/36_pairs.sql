@@ -34,7 +34,7 @@ DECLARE
     step pgdep._pass;
     steps_left int := cardinality(steps);
     added text[];
-    queries text[] := '{}';
+    queries text[] := ARRAY[]::text[];
     bytes bigint := 0;
     cost float8 := 0;
 BEGIN
@@ -100,7 +100,7 @@ DECLARE
     codings pgdep._coding[];
     given int[];
     pair pgdep._pair;
-    done bigint[] := '{}';
+    done bigint[] := ARRAY[]::bigint[];
     is_counted boolean[];
 BEGIN
     RETURN QUERY
