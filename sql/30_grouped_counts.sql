@@ -43,8 +43,9 @@ BEGIN
         -- Bytewise order is quicker, and tells the same values apart.
         outputs := concat_ws(', ', outputs,
                              output || CASE WHEN one.kind = 'text' THEN ' COLLATE "C"' ELSE '' END);
-        label := concat_ws(', ', label, CASE WHEN one.labels IS NULL THEN output
-                                             ELSE format('(%L::text[])[%s]', one.labels, output) END);
+        label := concat_ws(', ', label, CASE
+            WHEN one.labels IS NULL THEN output
+            ELSE format('(%L::text[])[%s]', one.labels, output) END);
     END LOOP;
     has_null := coalesce('num_nulls(' || outputs || ') > 0', 'false');
     number := CASE cardinality(columns)
@@ -91,7 +92,8 @@ BEGIN
         )
         SELECT CASE WHEN count(*) <= %10$s OR pgdep._too_many_cells(%10$s) > count(*) THEN ROW(
             array_agg(z) FILTER (WHERE z IS NOT NULL), array_agg(x), array_agg(y), array_agg(n),
-            min(z) FILTER (WHERE z_null), min(x) FILTER (WHERE x_null), min(y) FILTER (WHERE y_null),
+            min(z) FILTER (WHERE z_null),
+            min(x) FILTER (WHERE x_null), min(y) FILTER (WHERE y_null),
             ARRAY(SELECT min(x_label) FROM cells WHERE x <= %11$s GROUP BY x ORDER BY x),
             ARRAY(SELECT min(y_label) FROM cells WHERE y <= %11$s GROUP BY y ORDER BY y),
             %12$L, %13$L)::pgdep._cells END

@@ -66,14 +66,14 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- The FROM clause for about `wanted` rows: from all over a table, or the first of a view.
-CREATE FUNCTION pgdep._glimpse(request pgdep._request, wanted float8) RETURNS text
+CREATE FUNCTION pgdep._glimpse(request pgdep._request, wanted int) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN request.has_ctid AND request.estimated_rows > wanted
                 THEN overlay(request.rows_from
                              PLACING format(' TABLESAMPLE SYSTEM (%s) REPEATABLE (0)',
                                             100 * wanted / request.estimated_rows)
                              FROM length('FROM ' || request.relation) + 1 FOR 0)
-                ELSE request.rows_from END || format(' LIMIT %s', round(2 * wanted))
+                ELSE request.rows_from END || format(' LIMIT %s', 2 * wanted)
 $$;
 
 CREATE FUNCTION pgdep._coding_of(source pgdep._column, known text[], state text)
@@ -93,8 +93,9 @@ END
 $$;
 
 -- A given column is never treated as a key, since every stratum needs a code.
-CREATE FUNCTION pgdep._is_found_key(request pgdep._request, source pgdep._column, is_distinct boolean)
-RETURNS boolean
+CREATE FUNCTION pgdep._is_found_key(
+    request pgdep._request, source pgdep._column, is_distinct boolean
+) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
     SELECT is_distinct IS TRUE AND request.weight IS NULL AND source.name <> ALL (request.given)
 $$;
@@ -105,7 +106,7 @@ CREATE FUNCTION pgdep._sampled_codings(
 ) RETURNS pgdep._coding[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    wanted CONSTANT float8 := least(20000, greatest(4000, request.estimated_rows / 100));
+    wanted CONSTANT int := least(20000, greatest(4000, request.estimated_rows / 100));
     -- A value seen less often than this suggests others that a sample of pages has missed.
     safe_count CONSTANT int := 60;
     codings pgdep._coding[] := ARRAY(SELECT pgdep._coding_of(one, NULL, 'exact')
@@ -114,7 +115,8 @@ DECLARE
     source pgdep._column;
     state text;
 BEGIN
-    places := ARRAY(SELECT place FROM unnest(places) AS place WHERE columns[place].is_key IS NOT TRUE);
+    places := ARRAY(
+        SELECT place FROM unnest(places) AS place WHERE columns[place].is_key IS NOT TRUE);
     FOR finding IN
         SELECT * FROM pgdep._findings(
             request, pgdep._survey_queries(pgdep._glimpse(request, wanted), codings, places),
@@ -128,7 +130,8 @@ BEGIN
             WHEN finding.likely_levels > 2 * pgdep._most_codes() OR finding.known IS NULL THEN NULL
             WHEN finding.rarest < safe_count THEN 'doubtful'
             ELSE 'sampled' END;
-        source.is_key := pgdep._is_found_key(request, source, state = 'exact' AND finding.is_distinct);
+        source.is_key :=
+            pgdep._is_found_key(request, source, state = 'exact' AND finding.is_distinct);
         codings[finding.place] := pgdep._coding_of(
             source, CASE WHEN state <> 'distinct' THEN finding.known END, state);
     END LOOP;

@@ -19,10 +19,8 @@ BEGIN
     IF source.is_key THEN
         RETURN format('%s::%s', unit, type);
     ELSIF pgdep._null_code(coding) IS NOT NULL THEN
-        otherwise := format('CASE WHEN %s THEN %s::%s ELSE 0 END',
-                            CASE WHEN source.kind = 'other' THEN format('num_nulls(%s) = 1', source.level)
-                                 ELSE format('%s IS NULL', source.level) END,
-                            coding.levels * unit, type);
+        otherwise := format('CASE WHEN %s IS NOT DISTINCT FROM NULL THEN %s::%s ELSE 0 END',
+                            source.level, coding.levels * unit, type);
     END IF;
     IF source.kind IN ('integer', 'binned') THEN
         SELECT min(value), max(value) INTO low, high FROM unnest(present::bigint[]) AS value;
@@ -32,9 +30,8 @@ BEGIN
         RETURN otherwise;
     ELSIF low > -1e9 AND high < 1e9 AND high - low < 1000 + 10 * coding.levels THEN
         -- A subscript out of range gives NULL, but one beyond an int is an error.
-        SELECT format('(%L::%s[])[%s]',
-                      format('[%s:%s]=%s', low, high, array_agg(coalesce(code * unit, 0) ORDER BY value)),
-                      type, source.level)
+        SELECT format('(''[%s:%s]=%s''::%s[])[%s]', low, high,
+                      array_agg(coalesce(code * unit, 0) ORDER BY value), type, source.level)
         INTO lookup
         FROM generate_series(low, high) AS value
         LEFT JOIN unnest(present::bigint[]) WITH ORDINALITY AS codes (value, code) USING (value);
@@ -43,12 +40,12 @@ BEGIN
                              source.level, low, high, lookup);
         END IF;
     ELSIF source.kind IN ('boolean', 'integer', 'text') AND coding.levels <= 16 THEN
-        RETURN (SELECT format('CASE %s %s ELSE %s END',
-                              CASE source.kind WHEN 'text' THEN format('%s::text COLLATE "C"', source.level)
-                                               ELSE source.level END,
-                              string_agg(format('WHEN %L THEN %s::%s', value, code * unit, type), ' '),
-                              otherwise)
-                FROM unnest(present) WITH ORDINALITY AS codes (value, code));
+        RETURN (
+            SELECT format('CASE %s%s %s ELSE %s END', source.level,
+                          CASE source.kind WHEN 'text' THEN '::text COLLATE "C"' END,
+                          string_agg(format('WHEN %L THEN %s::%s', value, code * unit, type), ' '),
+                          otherwise)
+            FROM unnest(present) WITH ORDINALITY AS codes (value, code));
     ELSIF source.kind IN ('continuous', 'other') AND coding.levels <= 32
           AND source.type !~ E'\\[\\]$' AND source.level = quote_ident(source.name) THEN
         -- coalesce gives the type under a domain. The caller may have no right to name it.
@@ -70,7 +67,8 @@ CREATE FUNCTION pgdep._legend_of(coding pgdep._coding, kept_cells int) RETURNS p
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     source pgdep._column := coding.source;
-    labels text[] := coding.known[:CASE WHEN coding.levels <= kept_cells THEN kept_cells ELSE 3 END];
+    labels text[] :=
+        coding.known[:CASE WHEN coding.levels <= kept_cells THEN kept_cells ELSE 3 END];
 BEGIN
     IF source.labels IS NOT NULL AND NOT source.is_key THEN
         labels := ARRAY(SELECT source.labels[bin] FROM unnest(labels::int[]) AS bin);

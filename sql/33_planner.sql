@@ -66,8 +66,8 @@ BEGIN
     )
     SELECT method, array_agg(a ORDER BY place), array_agg(b ORDER BY place), sorted_by,
            CASE method WHEN 'grouped' THEN total * grouped_cost + sum(cells) * cell_cost
-                ELSE total * coding_cost * greatest(count(DISTINCT a), count(DISTINCT b))
-                     + sum(CASE method WHEN 'tiles' THEN total * tile_cost ELSE bitmap_cost END) END,
+           ELSE total * coding_cost * greatest(count(DISTINCT a), count(DISTINCT b))
+                + sum(CASE method WHEN 'tiles' THEN total * tile_cost ELSE bitmap_cost END) END,
            sum(pair_cost + cells * cell_cost)
     FROM numbered GROUP BY method, sorted_by, step
     ORDER BY 5 DESC;

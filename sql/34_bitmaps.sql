@@ -67,6 +67,7 @@ DECLARE
     plane varbit;
     bitmap varbit;
     zero int;
+    x_zero int;
     at int;
 BEGIN
     IF strings[1] IS NULL THEN
@@ -99,7 +100,8 @@ BEGIN
 
     FOR pair IN 1 .. cardinality(firsts) LOOP
         zero := totals_after[seconds[pair]];
-        FOR x IN totals_after[firsts[pair]] + 2 .. totals_after[firsts[pair]] + levels[firsts[pair]] LOOP
+        x_zero := totals_after[firsts[pair]];
+        FOR x IN x_zero + 2 .. x_zero + levels[firsts[pair]] LOOP
             IF counts[x] > 0 THEN
                 bitmap := bitmaps[x];
                 FOR y IN 2 .. levels[seconds[pair]] LOOP
@@ -136,7 +138,8 @@ DECLARE
     word int := 1;
     used int := 0;
 BEGIN
-    layout := ROW(array_fill(NULL::int, ARRAY[cardinality(codings)]), NULL, NULL, firsts, seconds, 1);
+    layout := ROW(
+        array_fill(NULL::int, ARRAY[cardinality(codings)]), NULL, NULL, firsts, seconds, 1);
     FOR place IN SELECT DISTINCT unnest(firsts || seconds) ORDER BY 1 LOOP
         layout.levels[place] := (codings[place]).levels;
         bits := pgdep._code_bits(layout.levels[place]);
@@ -179,7 +182,8 @@ BEGIN
     SELECT format('ARRAY[%s]', string_agg(format('string_agg(int8send(w%s), '''')', number), ', ')),
            string_agg(format('%s AS w%s', word, number), ', ')
     INTO strings, outputs FROM unnest(words) WITH ORDINALITY AS listed (word, number);
-    SELECT max(size) AS longest, sum(size) AS total, bool_and(amname = 'heap') AS are_heaps INTO pages
+    SELECT max(size) AS longest, sum(size) AS total, bool_and(amname = 'heap') AS are_heaps
+    INTO pages
     FROM (SELECT pg_relation_size(part) / current_setting('block_size')::int AS size, amname
           FROM pgdep._parts(request.source) JOIN pg_class ON oid = part
           JOIN pg_am ON pg_am.oid = relam WHERE request.has_ctid) AS parts;
@@ -192,7 +196,7 @@ BEGIN
             strings, chunk_rows, outputs, request.rows_from)];
     END IF;
 
-    -- A range of pages applies to every partition. Its length is capped, should the estimate be low.
+    -- A range of pages applies to every partition. It is capped, should the estimate be low.
     chunk_pages := greatest(1, pages.longest * least(
         chunk_rows / request.estimated_rows, chunk_rows / 16.0 / pages.total));
     chunks := ceil(pages.longest::float8 / chunk_pages);
@@ -204,8 +208,8 @@ BEGIN
                          SELECT %s %s AND ctid >= format('(%%s,0)', "pgdep page")::tid
                                       AND ctid < format('(%%s,0)', "pgdep page" + %3$s)::tid
                      ) AS coded) AS chunks (strings)$sql$,
-            chunks * (query - 1) / queries * chunk_pages, chunks * query / queries * chunk_pages - 1,
-            chunk_pages, strings, outputs, request.rows_from)
+            chunks * (query - 1) / queries * chunk_pages,
+            chunks * query / queries * chunk_pages - 1, chunk_pages, strings, outputs, request.rows_from)
         FROM generate_series(1, queries) AS query);
 END
 $$;

@@ -67,8 +67,8 @@ CREATE FUNCTION pgdep._tile_query(
 LANGUAGE sql STABLE AS $$
     SELECT format($sql$
         SELECT pgdep._measured_tables(%L, %s, ARRAY(
-            SELECT ROW((%L::int[])[pair], (%L::int[])[pair], %s,
-                       array_agg(key >> 15), array_agg(key & 32767), array_agg(n))::pgdep._coded_table
+            SELECT ROW((%L::int[])[pair], (%L::int[])[pair], %s, array_agg(key >> 15),
+                       array_agg(key & 32767), array_agg(n))::pgdep._coded_table
             FROM (%s) AS cells GROUP BY pair), %L, %s)
         $sql$,
         request, pgdep._legends_literal(legends, pass.firsts || pass.seconds),

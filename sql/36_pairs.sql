@@ -27,8 +27,10 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- Queries are run once their text is this long, so that it never grows with the job.
     most_bytes CONSTANT int := 16000000;
-    steps CONSTANT pgdep._pass[] := ARRAY(SELECT pgdep._passes(request, codings, firsts, seconds, given));
-    share_per_second CONSTANT float8 := share / (SELECT sum(cost + measuring_cost) FROM unnest(steps));
+    steps CONSTANT pgdep._pass[] :=
+        ARRAY(SELECT pgdep._passes(request, codings, firsts, seconds, given));
+    share_per_second CONSTANT float8 :=
+        share / (SELECT sum(cost + measuring_cost) FROM unnest(steps));
     legends CONSTANT pgdep._legend[] := ARRAY(SELECT pgdep._legend_of(coding, kept_cells)
                                               FROM unnest(codings) AS coding);
     step pgdep._pass;
@@ -96,7 +98,8 @@ CREATE FUNCTION pgdep._measure_pairs(
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
 SET work_mem = '64MB' AS $$
 DECLARE
-    unsupported CONSTANT int[] := array_positions(ARRAY(SELECT kind FROM unnest(columns)), 'unsupported');
+    unsupported CONSTANT int[] :=
+        array_positions(ARRAY(SELECT kind FROM unnest(columns)), 'unsupported');
     codings pgdep._coding[];
     given int[];
     pair pgdep._pair;
@@ -122,7 +125,8 @@ BEGIN
         END IF;
         IF attempt = 1 THEN
             request := pgdep._with_estimate(request, ARRAY(SELECT name FROM unnest(columns)));
-            SELECT * INTO codings, given FROM pgdep._first_codings(request, columns, firsts, seconds);
+            SELECT * INTO codings, given
+            FROM pgdep._first_codings(request, columns, firsts, seconds);
         END IF;
         FOR place IN 1 .. cardinality(codings) LOOP
             IF attempt = 2 AND codings[place].state = 'sampled' AND is_counted[place] IS NULL THEN

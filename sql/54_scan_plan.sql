@@ -1,6 +1,7 @@
 -- Shows how a scan would count, from a sample of the rows.
 
-CREATE FUNCTION pgdep._scan_plan(request pgdep._request, wanted text[]) RETURNS SETOF pgdep.plan_step
+CREATE FUNCTION pgdep._scan_plan(request pgdep._request, wanted text[])
+RETURNS SETOF pgdep.plan_step
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     names CONSTANT text[] := pgdep._scanned_names(request, wanted);
@@ -31,7 +32,8 @@ BEGIN
         SELECT method, firsts, seconds, cardinality(firsts) AS pairs, cost + measuring_cost AS cost,
                CASE WHEN row_number() OVER (PARTITION BY method ORDER BY cost DESC) = 1
                     THEN pgdep._step_query(request, survey.codings, survey.given, step) END AS query
-        FROM pgdep._passes(request, survey.codings, pairs.firsts, pairs.seconds, survey.given) AS step
+        FROM pgdep._passes(request, survey.codings, pairs.firsts, pairs.seconds, survey.given)
+            AS step
         UNION ALL
         SELECT CASE WHEN is_cut THEN 'quantiles' ELSE 'survey' END, ARRAY[ordinality::int], '{}', 0,
                request.estimated_rows * CASE WHEN is_cut THEN 4e-7 ELSE 1.5e-7 END, NULL

@@ -277,6 +277,15 @@ def test_keys_that_no_index_declares(conn):
     assert statuses == {"b": "ok", "key": "key_x", "almost": "ok"}
 
 
+def test_a_view_whose_first_rows_look_like_a_key(conn):
+    conn.execute(
+        """CREATE VIEW t AS SELECT i % 2 AS a, i % 3 AS b, least(i, 8001) AS c
+           FROM generate_series(1, 400020) AS i"""
+    )
+    levels = conn.execute("SELECT DISTINCT x_levels FROM pgdep.scan('t') WHERE x = 'c'")
+    assert levels.fetchall() == [(8001,)]
+
+
 def test_the_plan_covers_every_pair_and_shows_queries_that_run(conn):
     create(conn, 30_000, **MIXED, amount="random()", key="i")
     plan = conn.execute("SELECT * FROM pgdep.scan_plan('t')").fetchall()
