@@ -69,8 +69,12 @@ class Workers:
         with futures.ThreadPoolExecutor(len(self)) as pool:
             try:
                 started.extend(pool.submit(run, item) for item in items)
-                for future in futures.as_completed(started):
-                    future.result()
+                waiting = set(started)
+                # In short waits: a signal that reaches another thread does not wake this one.
+                while waiting:
+                    done, waiting = futures.wait(waiting, 0.2, futures.FIRST_EXCEPTION)
+                    for future in done:
+                        future.result()
             finally:
                 self._cancel(started)
         return [future.result() for future in started]

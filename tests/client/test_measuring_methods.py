@@ -1,5 +1,7 @@
 """The client's methods give what the SQL functions give."""
 
+import signal
+import threading
 from pathlib import Path
 
 import psycopg
@@ -120,3 +122,19 @@ def test_the_manuals_example_runs(shop, module_dsn):
     names = {"dsn": module_dsn}
     exec(page.split("```python")[1].split("```")[0], names)
     assert names["frame"].set_index(["x", "y"]).mu["product", "category"] > 0.99
+
+
+def test_a_signal_that_reaches_a_workers_thread_still_interrupts(db, pairs):
+    def task(client, _):
+        client.query("SELECT pg_sleep(0.2)")
+        signal.pthread_kill(threading.get_ident(), signal.SIGUSR1)
+        finished.append(client.query("SELECT pg_sleep(20)"))
+
+    finished = []
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    try:
+        with workers(db, 2, "t") as pool, pytest.raises(KeyboardInterrupt):
+            pool.map(task, [1])
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+    assert finished == []
