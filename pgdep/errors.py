@@ -75,6 +75,7 @@ _KINDS: tuple[tuple[tuple[str, ...], type[Error], str | None], ...] = (
     (("42501",), PermissionDenied, "Ask the object's owner for a GRANT, or use another role."),
     (("57014",), Cancelled, "To finish sooner, name fewer columns or take a sample."),
     (("08", "28", "57P"), ConnectionFailed, "Check that the server is up, then connect again."),
+    (("53",), Error, "The server ran short. Name fewer columns, or take a sample."),
     (("25P02",), Error, "Roll back the connection's failed transaction first."),
     (("22", "42", "3F", "54", "0A"), BadInput, None),
 )

@@ -114,20 +114,14 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION pgdep._new_request(
-    caller_path text, source regclass, given text[] DEFAULT NULL, bins jsonb DEFAULT NULL,
-    nulls text DEFAULT NULL, weight text DEFAULT NULL, unit text[] DEFAULT NULL,
-    where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL
-) RETURNS pgdep._request
+-- The quoted, qualified name of a source that the caller may read.
+CREATE FUNCTION pgdep._readable_relation(source regclass) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    request pgdep._request;
+    relation text;
     kind "char";
-    has_children boolean;
 BEGIN
-    SELECT format('%s.%I', relnamespace::regnamespace, relname), relkind, relhassubclass,
-           relpersistence = 't' AND starts_with(relname, 'pgdep: ')
-    INTO request.relation, kind, has_children, request.is_stand_in
+    SELECT format('%s.%I', relnamespace::regnamespace, relname), relkind INTO relation, kind
     FROM pg_class WHERE oid = source;
     IF kind IS NULL OR kind NOT IN ('r', 'p', 'v', 'm', 'f') THEN
         PERFORM pgdep._refuse(
@@ -139,7 +133,26 @@ BEGIN
             format('permission denied for %s', source),
             format('Ask its owner to run: GRANT SELECT ON %s TO %I', source, current_user),
             '42501');
-    ELSIF lower(nulls) NOT IN ('level', 'drop') THEN
+    END IF;
+    RETURN relation;
+END
+$$;
+
+CREATE FUNCTION pgdep._new_request(
+    caller_path text, source regclass, given text[] DEFAULT NULL, bins jsonb DEFAULT NULL,
+    nulls text DEFAULT NULL, weight text DEFAULT NULL, unit text[] DEFAULT NULL,
+    where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL
+) RETURNS pgdep._request
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    request pgdep._request;
+    kind "char";
+    has_children boolean;
+BEGIN
+    request.relation := pgdep._readable_relation(source);
+    SELECT relkind, relhassubclass, relpersistence = 't' AND starts_with(relname, 'pgdep: ')
+    INTO kind, has_children, request.is_stand_in FROM pg_class WHERE oid = source;
+    IF lower(nulls) NOT IN ('level', 'drop') THEN
         PERFORM pgdep._refuse(
             format('nulls cannot be "%s"', left(nulls, 100)),
             'Use ''level'' to count NULL as a value, or ''drop'' to leave such rows out.');
@@ -177,7 +190,14 @@ BEGIN
     IF request.where_sql IS NOT NULL THEN
         PERFORM pgdep._check_filter(request);
     END IF;
-    IF request.is_remote AND NOT request.is_stand_in THEN
+    IF kind <> 'f' AND NOT request.is_stand_in THEN
+        PERFORM pgdep._hold_tables(request);
+    END IF;
+    IF has_children AND request.has_ctid THEN
+        -- No lock of a reader keeps out a new partition, which only later passes would count.
+        request.rows_from := request.rows_from || format(
+            ' AND tableoid = ANY (%L::oid[])', pgdep._relations_read(source));
+    ELSIF request.is_remote AND NOT request.is_stand_in THEN
         request := pgdep._with_shards(request);
     END IF;
     IF weight IS NOT NULL THEN

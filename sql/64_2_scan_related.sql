@@ -80,7 +80,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     keys pgdep._reference[];
 BEGIN
-    PERFORM pgdep._new_request(caller_path, parent);
+    PERFORM pgdep._readable_relation(parent);
     IF num_nonnulls(via, parent_key, through, child_via, child_key) = 0 THEN
         keys := ARRAY(
             SELECT key FROM pgdep._declared_references(parent, child) AS key

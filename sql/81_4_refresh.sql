@@ -12,7 +12,7 @@ DECLARE
 BEGIN
     IF NEW.source IS NOT NULL THEN
         -- The lock comes before the snapshot, to which a table just reloaded would look empty.
-        EXECUTE format('SELECT FROM %s LIMIT 0', (pgdep._new_request('', NEW.source)).relation);
+        EXECUTE format('SELECT FROM %s LIMIT 0', pgdep._readable_relation(NEW.source));
     END IF;
     -- Taken first, so that the latest run is the one with the newest data, whichever ends last.
     run_id := nextval('pgdep._run_ids');
@@ -72,9 +72,9 @@ BEGIN
     SELECT columns, given, bins, nulls, weight, unit, where_sql, sample, seed, max_cells
     INTO wanted.columns, wanted.given, wanted.bins, wanted.nulls, wanted.weight, wanted.unit,
          wanted.where_sql, wanted.sample, wanted.seed, wanted.max_cells;
+    PERFORM pgdep._readable_relation(source);
     INSERT INTO pgdep._new_runs (source, search_path, run)
-    VALUES ((pgdep._new_request('', source)).source,
-            pg_catalog.current_setting('search_path'), wanted)
+    VALUES (source, pg_catalog.current_setting('search_path'), wanted)
     RETURNING (run).run_id INTO wanted.run_id;
     RETURN wanted.run_id;
 END

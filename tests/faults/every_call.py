@@ -10,6 +10,13 @@ from pgdep.client.arguments import quote
 
 ROLES = ("key", "ref", "region", "few", "near", "many", "flag", "amount", "w", "id", "trait")
 DRAW = "abs(hashint4(i + {0} * 1000000)) % {0}"
+# What a call could leave behind in its session.
+STATE = """
+    SELECT ARRAY(SELECT ARRAY[name, setting] FROM pg_catalog.pg_settings
+                 WHERE name OPERATOR(pg_catalog.!~) '^plpgsql' ORDER BY name),
+           ARRAY(SELECT name FROM pg_catalog.pg_cursors WHERE name OPERATOR(pg_catalog.<>) ''),
+           pg_catalog.pg_my_temp_schema()
+"""
 
 
 @dataclass

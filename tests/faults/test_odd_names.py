@@ -14,7 +14,7 @@ ALIASES = [
     "count sum rows c4 axis child parent aggregated children one counted",
     "row_key listed rank share number named place strings coded cells size",
 ]
-CTE_NAMES = "cells counted ordered whole ranked wrong entities kinds".split()
+CTE_NAMES = ["cells", "counted", "ordered", "whole", "ranked", "wrong", "entities", "kinds"]
 
 
 def test_every_public_function_is_called(module_conn, usual):

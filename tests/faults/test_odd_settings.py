@@ -2,7 +2,7 @@
 
 import psycopg
 import pytest
-from every_call import assert_same, everything
+from every_call import STATE, assert_same, everything
 
 SETTINGS = {
     "strings": "standard_conforming_strings=off backslash_quote=off escape_string_warning=on",
@@ -14,11 +14,6 @@ SETTINGS = {
     "no sorting": "enable_sort=off enable_mergejoin=off enable_seqscan=off enable_nestloop=off",
     "parallel": "parallel_setup_cost=0 parallel_tuple_cost=0 min_parallel_table_scan_size=0",
 }
-STATE = """
-    SELECT ARRAY(SELECT ARRAY[name, setting] FROM pg_catalog.pg_settings ORDER BY name),
-           ARRAY(SELECT name FROM pg_catalog.pg_cursors WHERE name OPERATOR(pg_catalog.<>) ''),
-           pg_catalog.pg_my_temp_schema()
-"""
 
 
 @pytest.mark.parametrize("settings", SETTINGS)
