@@ -13,8 +13,8 @@ from pgdep.client.discovery import (
 )
 from pgdep.client.measuring import BinaryRule, Cell, Dependency, PlanStep
 from pgdep.client.randomization import Draw
-from pgdep.client.stored import Drift, Run, Share, StoredCell, StoredColumn, StoredDependency
 from pgdep.client.related import Relationship
+from pgdep.client.stored import Drift, Run, Share, StoredCell, StoredColumn, StoredDependency
 from pgdep.errors import (
     BadInput,
     Cancelled,
@@ -71,8 +71,8 @@ __all__ = [
     "PermissionDenied",
     "PermutationTest",
     "PlanStep",
-    "Report",
     "Relationship",
+    "Report",
     "Result",
     "Row",
     "Run",
