@@ -7,6 +7,8 @@ import signal
 from contextlib import suppress
 
 import click
+from psycopg import ConnectionInfo
+from psycopg.conninfo import make_conninfo
 
 from pgdep.cli import options
 from pgdep.cli.output import Output, remark
@@ -33,15 +35,22 @@ def demo(keep: bool, out: Output) -> None:
         else:
             out.show(db.scan("orders"))
         if keep:
-            _serve(db.connection.info.dsn)
+            _serve(db.connection.info)
         else:
             out.say("To try these queries in psql, run `pgdep demo --keep`.")
 
 
-def _serve(dsn: str) -> None:
+def _serve(server: ConnectionInfo) -> None:
+    # Not server.dsn: an older psql refuses the options that a newer libpq adds to it.
+    dsn = make_conninfo(host=server.host, port=server.port, user=server.user, dbname=server.dbname)
     with suppress(KeyboardInterrupt):
         remark("The shop is up until Ctrl-C, which removes it. In another terminal:")
         remark(f"  psql {shlex.quote(dsn)}")
         remark(f"  pgdep scan orders --dsn {shlex.quote(dsn)}")
+        remark("Or make it the default of both, in that terminal:")
+        remark(
+            f"  export PGHOST={shlex.quote(server.host)} PGPORT={server.port} "
+            f"PGUSER={server.user} PGDATABASE={server.dbname}"
+        )
         while True:
             signal.pause()
