@@ -66,7 +66,8 @@ BEGIN
 END
 $$;
 
--- The query for one _cells value, with labels for the first `labelled` levels of x and y.
+-- The query for one _cells value, with labels for the first `labelled` levels of x and y. Unless
+-- all are wanted, a table with more cells than that, or with very long labels, has the first 3.
 CREATE FUNCTION pgdep._cells_query(
     request pgdep._request, xs pgdep._column[], y pgdep._column, given pgdep._column[],
     labelled int DEFAULT 3
@@ -83,6 +84,10 @@ DECLARE
     y_side CONSTANT record := pgdep._side(
         ARRAY[CASE WHEN y_is_key THEN one_level ELSE y END], cardinality(xs));
     z_side CONSTANT record := pgdep._side(given, cardinality(xs) + 1);
+    last_labelled CONSTANT text := CASE WHEN may_skip AND labelled > 3 THEN format($sql$(
+        SELECT CASE WHEN count(*) > %1$s OR sum(octet_length(concat(x_label, y_label))) > 1e7
+                    THEN 3 ELSE %1$s END
+        FROM (TABLE cells LIMIT %1$s + 1) AS head)$sql$, labelled) ELSE labelled::text END;
 BEGIN
     RETURN format($sql$
         WITH cells AS (
@@ -102,7 +107,7 @@ BEGIN
         z_side.number, x_side.number, y_side.number,
         z_side.has_null, x_side.has_null, y_side.has_null, x_side.label, y_side.label,
         pgdep._group_query(request, x_side.expressions || y_side.expressions || z_side.expressions),
-        most_cells, labelled, x_is_key, y_is_key);
+        most_cells, last_labelled, x_is_key, y_is_key);
 END
 $$;
 

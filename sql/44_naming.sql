@@ -78,6 +78,8 @@ BEGIN
     RETURN ROW(first, second, pgdep._named(measured.forward, request, x, y),
                pgdep._named(measured.backward, request, y, x),
                CASE WHEN cardinality(cells.n) <= kept_cells
-                         AND NOT (cells.x_is_key OR cells.y_is_key) THEN cells END);
+                         AND NOT (cells.x_is_key OR cells.y_is_key)
+                         AND cardinality(cells.x_labels) >= ALL (cells.x)
+                         AND cardinality(cells.y_labels) >= ALL (cells.y) THEN cells END);
 END
 $$;

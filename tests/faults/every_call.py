@@ -10,6 +10,12 @@ from pgdep.client.arguments import quote
 
 ROLES = ("key", "ref", "region", "few", "near", "many", "flag", "amount", "w", "id", "trait")
 DRAW = "abs(hashint4(i + {0} * 1000000)) % {0}"
+ODD_NAMES = [
+    "it's", 'a "b"', "100%s %1$I", "$sql$ $$ $1", "back\\slash\\", "new\nline", "列 ñ ש 🙂",
+    "NULL", "{a, b}", "-- /* ;#", " " + "é" * 31,
+]  # fmt: skip
+ODD_TEXT = r"""(ARRAY['NULL', '', E'it''s "%s"\n\\', '$sql$ {a,b} 列🙂', ' x'])[1 + {} % 5]
+               || repeat(' ', {} / 5)"""
 # What a call could leave behind in its session.
 STATE = """
     SELECT ARRAY(SELECT ARRAY[name, setting] FROM pg_catalog.pg_settings

@@ -1,4 +1,4 @@
-"""Other sessions, cancellation and exhausted resources never give a wrong result or leave a trace."""
+"""Other sessions, cancellation and a full disk never give a wrong result or leave a trace."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -144,8 +144,8 @@ def test_a_timeout_stops_the_workers_and_closes_the_cursors(db, conn, admin):
     Tables().create(conn, rows=50_000)
     conn.execute(
         """CREATE FUNCTION slow_in_a_worker() RETURNS boolean LANGUAGE sql PARALLEL SAFE
-           RETURN pg_sleep(60 * (SELECT count(*) FROM pg_stat_activity
-                                 WHERE pid = pg_backend_pid() AND leader_pid IS NOT NULL)) IS NOT NULL"""
+           RETURN (SELECT pg_sleep(60 * count(leader_pid)) IS NOT NULL FROM pg_stat_activity
+                   WHERE pid = pg_backend_pid())"""
     )
     session = db.connection
     session.execute("SET statement_timeout = '1s'; SET parallel_leader_participation = off")

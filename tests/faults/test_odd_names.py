@@ -1,12 +1,8 @@
 """No name of a schema, a table or a column changes a result."""
 
 import pytest
-from every_call import ROLES, Tables, assert_same, call, everything
+from every_call import ODD_NAMES, ROLES, Tables, assert_same, call, everything
 
-HOSTILE = [
-    "it's", 'a "b"', "100%s %1$I", "$sql$ $$ $1", "back\\slash\\", "new\nline", "列 ñ ש 🙂",
-    "NULL", "{a, b}", "-- /* ;#", " " + "é" * 31,
-]  # fmt: skip
 # Aliases in pgdep's generated queries, and variables of its functions.
 ALIASES = [
     "n x y z c1 c2 w1 value weight k1 c3",
@@ -24,7 +20,7 @@ def test_every_public_function_is_called(module_conn, usual):
     assert {label.split()[0] for label in usual} == {name for (name,) in public}
 
 
-@pytest.mark.parametrize("names", [HOSTILE, HOSTILE[::-1], *map(str.split, ALIASES)])
+@pytest.mark.parametrize("names", [ODD_NAMES, ODD_NAMES[::-1], *map(str.split, ALIASES)])
 def test_names(module_conn, usual, names):
     renamed = dict(zip(ROLES, names, strict=True), parent=names[2], child=names[5])
     tables = Tables(names[3], renamed).create(module_conn)

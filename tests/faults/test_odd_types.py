@@ -2,11 +2,9 @@
 
 import psycopg
 import pytest
-from every_call import DRAW, Tables, assert_same, call, everything
+from every_call import DRAW, ODD_TEXT, Tables, assert_same, call, everything
 from psycopg.types.json import Jsonb
 
-ODD_TEXT = r"""(ARRAY['NULL', '', E'it''s "%s"\n\\', '$sql$ {a,b} 列🙂', ' x'])[1 + {} % 5]
-               || repeat(' ', {} / 5)"""
 TYPES = {
     "text": ODD_TEXT,
     "enum": "('e' || {})::mood",
