@@ -35,6 +35,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
 DECLARE
     held_rows CONSTANT int := 200;
+    held_bytes CONSTANT int := 100000;
     most_rows CONSTANT int := 5000000;
     parked refcursor;
 BEGIN
@@ -43,9 +44,9 @@ BEGIN
                               'n counts rows: a whole number from 0 to 10^15.');
     ELSIF state IS NULL THEN
         state := pgdep._first_state(x, y);
-    ELSIF cardinality(state) > 7 + 3 * (held_rows - 1) THEN
+    ELSIF cardinality(state) > 7 + 3 * (held_rows - 1) OR pg_column_size(state) > held_bytes THEN
         OPEN parked NO SCROLL FOR SELECT state;
-        state := parked::text || state[2:6] || (state[7]::int + held_rows)::text;
+        state := parked::text || state[2:6] || (state[7]::int + (cardinality(state) - 7) / 3)::text;
         IF state[7]::int >= most_rows THEN
             PERFORM pgdep._refuse(
                 format('measure is given more than the limit of %s rows', most_rows),
