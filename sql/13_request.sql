@@ -184,6 +184,10 @@ BEGIN
     request.bins := pgdep._bins_by_name(source, bins);
     request.given := coalesce(pgdep._column_names(source, given), '{}');
     request.unit := pgdep._column_names(source, unit);
+    IF greatest(cardinality(request.given), cardinality(request.unit)) > 100 THEN
+        PERFORM pgdep._refuse('given or unit names more than the limit of 100 columns',
+                              'Name fewer.', '54011');
+    END IF;
     request.sample := nullif(sample, 1);
     request.seed := coalesce(seed, 0);
 

@@ -79,7 +79,7 @@ class Parameters:
         if sql_type == "regclass":
             return self._relation(str(value))
         if sql_type == "jsonb":
-            value = json.dumps(value, default=str)
+            value = json.dumps(value, default=str, ensure_ascii=False)
         elif sql_type == "text[]" and isinstance(value, Iterable):
             value = [value] if isinstance(value, str) else [str(item) for item in value]
         self.values.append(value)

@@ -35,6 +35,11 @@ class Client:
     """What every topic's methods are built on."""
 
     def __init__(self, connection: Connection, *, owned: bool = False) -> None:
+        if not connection.closed and connection.info.encoding == "ascii":
+            raise errors.BadInput(
+                "the connection's client_encoding is SQL_ASCII, in which text arrives as bytes",
+                hint='Open it with client_encoding="UTF8", or let pgdep connect.',
+            )
         self.connection = connection
         #: Whether pgdep opened the connection, and so closes it and knows its session's state.
         self.owned = owned

@@ -50,7 +50,7 @@ def refined_scan(
         rows.row_type,
         """SELECT * FROM pgdep.ranked(ARRAY(
                SELECT pg_catalog.json_populate_recordset(NULL::pgdep.dependency, $1::json)))""",
-        [json.dumps([row.to_dict() for row in results])],
+        [json.dumps([row.to_dict() for row in results], ensure_ascii=False)],
     )
 
 

@@ -184,7 +184,8 @@ class Stored(Client):
             for name, value in options.items()
             if value is not None
         )
-        results = parameters.add(json.dumps([row.to_dict() for row in rows]), "text")
+        records = [row.to_dict() for row in rows]
+        results = parameters.add(json.dumps(records, ensure_ascii=False), "text")
         query = f"""
             SELECT pgdep.store_run(
                 {parameters.add(label, "text")},

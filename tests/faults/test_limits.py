@@ -54,7 +54,7 @@ def test_the_cap_holds(capped):
             )
         ),
         (f"drivers('wide', 'c0', {columns(1001)})", "1000 for one call"),
-        ("scan_related('wide', 'heavy', via => '{a}', parent_key => '{c0}')", "1000|not a key"),
+        ("scan_related('heavy', 'wide', via => '{c0}', parent_key => '{a}')", "1000 for one"),
         (f"tau('wide', {columns(101)}, 'c0')", "100 columns"),
         (f"scan('wide', '{{c0, c1599}}', given => {columns(1500)})", "100 columns"),
         (f"functional_dependencies('wide', 2, columns => {columns(116)})", "250000 sets"),
@@ -94,9 +94,11 @@ def test_a_refusal_names_its_limit(capped, call, limit):
         ("SELECT tau FROM pgdep.tau('wide_view', 'c1599', 'c1', sample => 0.5)", 1),
         (f"SELECT x_levels FROM pgdep.tau('wide', {columns(100)}, 'c0')", 60),
         ("SELECT count(*) FROM pgdep.violations('wide', 'c0', 'c1599')", 80),
+        (f"SELECT count(*) FROM pgdep.violations('wide', {columns(100)}, 'c0', '{{c0}}')", 0),
+        (f"SELECT min(n) FROM pgdep.scan('wide', '{{c0,c200,c201}}', {columns(100)})", 120),
         (f"SELECT count(*) FROM pgdep.drivers('wide', 'c0', {columns(1000)}) WHERE tau = 1", 600),
     ],
-    ids=["tau", "sample", "100 x", "violations", "drivers"],
+    ids=["tau", "sample", "100 x", "violations", "violations of 100", "100 given", "drivers"],
 )
 def test_the_widest_table(capped, query, expected):
     assert capped.execute(query).fetchone() == (expected,)
@@ -110,6 +112,8 @@ def test_values_of_a_megabyte(capped):
     )
     query = "SELECT tau, x_levels FROM pgdep.drivers('long', 'b')"
     assert capped.execute(query).fetchall() == [(1, 60)]
+    query = "SELECT (pgdep.measure(a, b, 1)).x_levels FROM (TABLE long LIMIT 30) AS head"
+    assert capped.execute(query).fetchall() == [(15,)]
     query = "SELECT length(x_value), n FROM pgdep.counts('long', 'a', 'b', where_sql => %s)"
     assert capped.execute(query, ["length(a) = 1048577"]).fetchall() == [(1048577, 2)] * 10
 

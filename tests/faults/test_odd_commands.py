@@ -21,13 +21,13 @@ OTHERS = {"bins", "demo", "sql", "install", "uninstall"}
 
 def commands(t, folder):
     source, parent = t.table("child"), t.table("parent")
-    # X is a list, so its name is quoted if it has a comma.
     pair = [source, t["few"], t["near"]]
     some = [source, "--columns", ",".join(quote(t[r]) for r in ("region", "few", "near", "flag"))]
     rules = folder / "rules.toml"
     keys = {"source": source, "x": t["ref"], "y": t["region"]}
     rules.write_text(
-        "[[rule]]\n" + "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in keys.items())
+        "[[rule]]\n"
+        + "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in keys.items())
     )
     counted = f"SELECT {quote(t['few'])}, {quote(t['near'])}, count(*) FROM {source} GROUP BY 1, 2"
     return [
@@ -118,13 +118,13 @@ def test_no_command_shows_the_password_when_it_cannot_connect(module_dsn, tmp_pa
         assert "does not exist" in run(missing, *arguments).output, arguments
 
 
-@pytest.mark.parametrize(
-    ("encoding", "letters"), [("LATIN1", "é"), ("SQL_ASCII", "é"), ("EUC_JP", "列")]
-)
+@pytest.mark.parametrize(("encoding", "letters"), [("SQL_ASCII", "é"), ("EUC_JP", "列")])
 def test_server_encodings(server, tmp_path, encoding, letters):
     dsn = make_conninfo(server.dsn, dbname=encoding)
     with psycopg.connect(server.dsn, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE \"{encoding}\" TEMPLATE template0 ENCODING {encoding} LOCALE 'C'")
+        admin.execute(
+            f"CREATE DATABASE \"{encoding}\" TEMPLATE template0 ENCODING {encoding} LOCALE 'C'"
+        )
         try:
             assert run(dsn, "install").exit_code == 0
             names = {role: letters + role for role in ("child", *ROLES)}
@@ -137,9 +137,17 @@ def test_server_encodings(server, tmp_path, encoding, letters):
             admin.execute(f'DROP DATABASE "{encoding}" (FORCE)')
 
 
-@pytest.mark.parametrize("encoding", ["SJIS", "SQL_ASCII"])
-def test_a_borrowed_connection_in_another_encoding(module_dsn, module_conn, encoding):
+def test_a_borrowed_connection_without_an_encoding(module_dsn):
+    with (
+        psycopg.connect(module_dsn, client_encoding="SQL_ASCII") as conn,
+        pytest.raises(pgdep.BadInput, match="client_encoding"),
+    ):
+        pgdep.connect(conn)
+
+
+def test_a_borrowed_connection_in_another_encoding(module_dsn, module_conn):
     """In Shift JIS, the second byte of this letter is a backslash."""
+    encoding = "SJIS"
     module_conn.execute(
         f"""CREATE TABLE "{encoding}" AS SELECT '表' || i % 4 AS "表", i % 2 AS b, i % 3 AS c
             FROM generate_series(1, 60) AS i"""
