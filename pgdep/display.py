@@ -53,6 +53,8 @@ def cell(column: str, record: Record) -> str:
     value = record[column]
     if value is None:
         return "NULL" if column.endswith("_value") and not _is_probability(column) else ""
+    if isinstance(value, float) and column == "seed":
+        return str(value).removesuffix(".0")
     if isinstance(value, float):
         return p_value(value) if _is_probability(column) else number(value)
     text = printable(_as_text(column, value))

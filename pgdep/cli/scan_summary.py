@@ -16,7 +16,7 @@ _LEGEND = (
     "mu is how well x predicts y: 0 is no better than chance, 1 is always. "
     "mu_reverse is how well y predicts x."
 )
-_UNIT_LEGEND = "Where rows repeat an entity, unit names its key, and p_value counts each once."
+_UNIT_LEGEND = "Where rows repeat an entity (a unit), p_value counts each entity once."
 
 
 @dataclass(frozen=True, repr=False)

@@ -85,6 +85,9 @@ def _rule(
     missed = list(_missed_bounds(rule, measured, broken))
     mu = "undefined" if measured.mu is None else f"{measured.mu:.4g}"
     finding = f"{broken:,} of {measured.n:,} rows break it, and mu is {mu}"
+    if rule.max_mu is not None and rule.max_violations is rule.max_violation_share is None:
+        # Such a rule says that x does not determine y, so no row can break it.
+        finding = f"mu is {mu} on {measured.n:,} rows"
     if not missed:
         return True, finding, None
     finding += f"; it misses {' and '.join(missed)}"
