@@ -28,35 +28,46 @@ END
 $$;
 
 -- One branch of a Parallel Append. Its cost makes the planner hand branches to workers.
-CREATE FUNCTION pgdep._branch(queries text[], branch int, branches int, share float8)
-RETURNS SETOF record
+CREATE FUNCTION pgdep._branch(queries text[], share_each float8) RETURNS SETOF record
 LANGUAGE plpgsql STABLE PARALLEL SAFE COST 1e9 ROWS 1 AS $$
+DECLARE
+    query text;
 BEGIN
-    FOR place IN branch .. cardinality(queries) BY branches LOOP
-        RETURN QUERY EXECUTE queries[place];
-        IF share > 0 THEN
-            PERFORM pgdep._progress(share / cardinality(queries));
+    FOREACH query IN ARRAY queries LOOP
+        RETURN QUERY EXECUTE query;
+        IF share_each > 0 THEN
+            PERFORM pgdep._progress(share_each);
         END IF;
     END LOOP;
 END
 $$;
 
--- The query that gives all rows of the queries in $1, in any order, for _read to run. shape
--- defines their columns, seconds estimates their time, and share is their part in the progress.
-CREATE FUNCTION pgdep._together(
-    request pgdep._request, queries int, shape text, seconds float8, share float8 DEFAULT 0
-) RETURNS text
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+-- All rows of some queries, in any order. shape defines their columns, seconds estimates their
+-- time, and share is their part in the progress.
+CREATE FUNCTION pgdep._read_all(
+    request pgdep._request, queries text[], shape text, seconds float8, share float8 DEFAULT 0
+) RETURNS SETOF record
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET parallel_leader_participation = on AS $$
 DECLARE
     worker_start_seconds CONSTANT float8 := 0.03;
     -- A lone branch runs in the leader, where each of its queries may have workers of its own.
     branches CONSTANT int := CASE WHEN request.parallel_safe AND seconds > worker_start_seconds
-                                  THEN greatest(1, least(queries, 48)) ELSE 1 END;
+                                  THEN least(cardinality(queries), 48) ELSE 1 END;
+    together CONSTANT text := (
+        SELECT string_agg(format('SELECT * FROM pgdep._branch(%L, %s) AS branch (%s)',
+                                 own, share / cardinality(queries), shape), E'\nUNION ALL ')
+        FROM (SELECT array_agg(query) FROM unnest(queries) WITH ORDINALITY AS listed (query, place)
+              GROUP BY (place - 1) % branches ORDER BY (place - 1) % branches) AS dealt (own));
 BEGIN
-    RETURN (
-        SELECT string_agg(format('SELECT * FROM pgdep._branch($1, %s, %s, %s) AS branch (%s)',
-                                 branch, branches, share, shape), E'\nUNION ALL ')
-        FROM generate_series(1, branches) AS branch);
+    IF branches > 1 AND current_setting('max_parallel_workers_per_gather')::int > 1 THEN
+        -- While the leader ran a branch, workers would wait for it to take their results.
+        PERFORM set_config('parallel_leader_participation', 'off', true);
+    END IF;
+    IF together IS NOT NULL THEN
+        RETURN QUERY EXECUTE format('SELECT * FROM pgdep._read($1, $2) AS together (%s)', shape)
+            USING request, together;
+    END IF;
 END
 $$;
 

@@ -120,9 +120,9 @@ BEGIN
             request := pgdep._with_estimate(request, names);
         END IF;
         FOR cut IN
-            SELECT * FROM pgdep._read(request, pgdep._together(
-                request, cardinality(cut_queries), 'place int, points jsonb',
-                3e-7 * request.estimated_rows * cardinality(cut_queries)), cut_queries)
+            SELECT * FROM pgdep._read_all(
+                request, cut_queries, 'place int, points jsonb',
+                3e-7 * request.estimated_rows * cardinality(cut_queries))
                 AS cuts (place int, points jsonb)
             WHERE points IS NOT NULL
         LOOP

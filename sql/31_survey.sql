@@ -60,8 +60,8 @@ $$;
 CREATE FUNCTION pgdep._findings(request pgdep._request, queries text[], values_read float8)
 RETURNS SETOF pgdep._finding
 LANGUAGE sql STABLE AS $$
-    SELECT finding FROM pgdep._read(request, pgdep._together(
-        request, cardinality(queries), 'finding pgdep._finding', 1e-7 * values_read), queries)
+    SELECT finding FROM pgdep._read_all(
+        request, queries, 'finding pgdep._finding', 1e-7 * values_read)
         AS findings (finding pgdep._finding)
 $$;
 

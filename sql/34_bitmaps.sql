@@ -285,8 +285,7 @@ DECLARE
     measuring text[] := ARRAY[]::text[];
 BEGIN
     SELECT pgdep._vector_sum(vector) INTO counts
-    FROM pgdep._read(request, pgdep._together(
-        request, cardinality(counting), 'vector bigint[]', cost, share), counting)
+    FROM pgdep._read_all(request, counting, 'vector bigint[]', cost, share)
         AS vectors (vector bigint[]);
     FOR batch IN
         SELECT array_agg(a) AS firsts, array_agg(b) AS seconds,

@@ -58,9 +58,9 @@ BEGIN
 
         IF steps_left = 0 OR bytes > most_bytes THEN
             RETURN QUERY
-            SELECT (pair).* FROM pgdep._read(request, pgdep._together(
-                request, cardinality(queries), 'pair pgdep._pair', cost, cost * share_per_second),
-                queries) AS measured (pair pgdep._pair);
+            SELECT (pair).* FROM pgdep._read_all(
+                request, queries, 'pair pgdep._pair', cost, cost * share_per_second)
+                AS measured (pair pgdep._pair);
             queries := '{}';
             bytes := 0;
             cost := 0;

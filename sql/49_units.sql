@@ -160,9 +160,9 @@ BEGIN
     FOR retest IN
         SELECT task, tests
         FROM unnest(tasks) AS task
-        FULL JOIN pgdep._read(request, pgdep._together(
-            request, cardinality(queries), shape,
-            cardinality(queries) * (0.005 + 1e-6 * request.estimated_rows)), queries)
+        FULL JOIN pgdep._read_all(
+            request, queries, shape,
+            cardinality(queries) * (0.005 + 1e-6 * request.estimated_rows))
             AS tested (batch int, permuted int, tests pgdep._entity_tests) USING (batch, permuted)
     LOOP
         results[(retest.task).result] :=

@@ -60,9 +60,9 @@ BEGIN
     result.via := array_to_string((joined.reference).via, ', ');
     result.aggregate := aggregate;
     FOR tested IN
-        SELECT * FROM pgdep._read(request, pgdep._together(
-            request, cardinality(queries), shape,
-            cardinality(queries) * (0.01 + 1e-6 * request.estimated_rows), share), queries)
+        SELECT * FROM pgdep._read_all(
+            request, queries, shape,
+            cardinality(queries) * (0.01 + 1e-6 * request.estimated_rows), share)
             AS findings (x_place int, y_place int, finding pgdep._join_tests,
                          parents bigint, unmatched bigint, null_keys bigint)
     LOOP

@@ -85,9 +85,9 @@ BEGIN
         triples_left := triples_left - 1;
         IF cardinality(queries) = most_queries OR triples_left = 0 AND queries <> '{}' THEN
             RETURN QUERY
-            SELECT * FROM pgdep._read(request, pgdep._together(
-                request, cardinality(queries), 'id int, score pgdep._score, cells pgdep._cells',
-                cardinality(queries) * grouping_seconds), queries)
+            SELECT * FROM pgdep._read_all(
+                request, queries, 'id int, score pgdep._score, cells pgdep._cells',
+                cardinality(queries) * grouping_seconds)
                 AS scored (id int, score pgdep._score, cells pgdep._cells);
             queries := '{}';
         END IF;

@@ -9,9 +9,9 @@ RETURNS pgdep._rule[]
 LANGUAGE sql STABLE AS $$
     SELECT ARRAY(
         SELECT ROW(x, y, exact, result)::pgdep._rule
-        FROM pgdep._read(request, pgdep._together(
-            request, cardinality(queries), 'x int[], y int, exact boolean, result pgdep.dependency',
-            cardinality(queries) * (1e-3 + 3e-7 * request.estimated_rows), share), queries)
+        FROM pgdep._read_all(
+            request, queries, 'x int[], y int, exact boolean, result pgdep.dependency',
+            cardinality(queries) * (1e-3 + 3e-7 * request.estimated_rows), share)
             AS found (x int[], y int, exact boolean, result pgdep.dependency))
 $$;
 
