@@ -54,20 +54,22 @@ DECLARE
     -- A lone branch runs in the leader, where each of its queries may have workers of its own.
     branches CONSTANT int := CASE WHEN request.parallel_safe AND seconds > worker_start_seconds
                                   THEN least(cardinality(queries), 48) ELSE 1 END;
-    together CONSTANT text := (
+    together text;
+BEGIN
+    IF coalesce(cardinality(queries), 0) = 0 THEN
+        RETURN;
+    END IF;
+    together := (
         SELECT string_agg(format('SELECT * FROM pgdep._branch(%L, %s) AS branch (%s)',
                                  own, share / cardinality(queries), shape), E'\nUNION ALL ')
         FROM (SELECT array_agg(query) FROM unnest(queries) WITH ORDINALITY AS listed (query, place)
               GROUP BY (place - 1) % branches ORDER BY (place - 1) % branches) AS dealt (own));
-BEGIN
     IF branches > 1 AND current_setting('max_parallel_workers_per_gather')::int > 1 THEN
         -- While the leader ran a branch, workers would wait for it to take their results.
         PERFORM set_config('parallel_leader_participation', 'off', true);
     END IF;
-    IF together IS NOT NULL THEN
-        RETURN QUERY EXECUTE format('SELECT * FROM pgdep._read($1, $2) AS together (%s)', shape)
-            USING request, together;
-    END IF;
+    RETURN QUERY EXECUTE format('SELECT * FROM pgdep._read($1, $2) AS together (%s)', shape)
+        USING request, together;
 END
 $$;
 
