@@ -104,6 +104,14 @@ def test_the_widest_table(capped, query, expected):
     assert capped.execute(query).fetchone() == (expected,)
 
 
+def test_many_pairs_fit_in_memory(capped):
+    """Their queries are long enough for each parallel branch to be given only its own."""
+    listed = ", ".join(f"(i + {place}) % 60 / 7.0::float8 AS c{place}" for place in range(120))
+    capped.execute(f"CREATE TABLE floats AS SELECT {listed} FROM generate_series(1, 60) AS i")
+    query = "SELECT count(DISTINCT (x, y)), min(n), max(n) FROM pgdep.scan('floats')"
+    assert capped.execute(query).fetchone() == (120 * 119, 60, 60)
+
+
 def test_values_of_a_megabyte(capped):
     """They differ in their last characters alone."""
     capped.execute(
