@@ -6,6 +6,9 @@ CREATE TYPE pgdep._pass AS (
     method text, firsts int[], seconds int[], sorted_by int, cost float8, measuring_cost float8
 );
 
+-- The rows that bitmaps count at a time: few enough to stay in the processor's cache.
+CREATE FUNCTION pgdep._chunk_rows() RETURNS int LANGUAGE sql IMMUTABLE RETURN 40000;
+
 -- With fewer pairs than this, a survey would cost more than it saves.
 CREATE FUNCTION pgdep._is_worth_coding(request pgdep._request, pairs int) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
@@ -56,12 +59,17 @@ BEGIN
         -- several, so that workers can share it.
         SELECT *, CASE method
             WHEN 'grouped' THEN place
-            WHEN 'bitmaps' THEN floor(sum(possible) OVER (same ORDER BY place) / most_bitmap_cells)
+            WHEN 'bitmaps' THEN ceil(sum(possible) OVER (same ORDER BY place)
+                                     / least(most_bitmap_cells, bitmap_cells) - 1e-6)
             ELSE ceil(sum(greatest(
                 1.0 / least(most_tile_pairs, tile_pairs), cells / most_tile_cells
             )::numeric) OVER (same ORDER BY a / 5, b / 6, a, b) - 1e-6) END AS step
-        FROM (SELECT *, ceil(count(*) OVER (PARTITION BY method) / 2.0) AS tile_pairs
-              FROM chosen) AS counted
+        FROM (SELECT *, ceil(count(*) OVER alike / 2.0) AS tile_pairs,
+                     -- One chunk of rows cannot be shared out, so its pairs are.
+                     CASE WHEN total <= pgdep._chunk_rows()
+                          THEN sum(possible) OVER alike / ceil(sqrt(count(*) OVER alike) / 8)
+                     END AS bitmap_cells
+              FROM chosen WINDOW alike AS (PARTITION BY method)) AS counted
         WINDOW same AS (PARTITION BY method, sorted_by)
     )
     SELECT method, array_agg(a ORDER BY place), array_agg(b ORDER BY place), sorted_by,

@@ -29,9 +29,27 @@ BEGIN
 END
 $$;
 
+-- By place, the _code of each column that some of these passes count in tiles.
+CREATE FUNCTION pgdep._tile_codes(codings pgdep._coding[], passes pgdep._pass[], given int[])
+RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    codes text[];
+    place int;
+BEGIN
+    FOR place IN
+        SELECT DISTINCT unnest(firsts || seconds || given) FROM unnest(passes)
+        WHERE method = 'tiles'
+    LOOP
+        codes[place] := pgdep._code(codings[place], 'int');
+    END LOOP;
+    RETURN codes;
+END
+$$;
+
 -- The query for a tile's cells: pair (a place in firsts), z if columns are given, key and n.
 CREATE FUNCTION pgdep._tile_counts_query(
-    request pgdep._request, codings pgdep._coding[], pass pgdep._pass, given int[]
+    request pgdep._request, codings pgdep._coding[], codes text[], pass pgdep._pass, given int[]
 ) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -52,7 +70,7 @@ BEGIN
         (pgdep._stratum_code(codings, given)).code,
         (SELECT string_agg(format('c%s << 15 | c%s AS %s', a, b, key), ', ')
          FROM unnest(firsts, seconds, keys) AS pairs (a, b, key)),
-        (SELECT string_agg(format('%s AS c%s', pgdep._code(codings[place], 'int'), place), ', ')
+        (SELECT string_agg(format('%s AS c%s', codes[place], place), ', ')
          FROM unnest(used) AS place),
         coalesce(quote_ident(request.weight) || '::bigint', '1'), request.rows_from,
         'ORDER BY ' || array_position(used, pass.sorted_by));
@@ -61,7 +79,7 @@ $$;
 
 -- The query that counts and measures a tile.
 CREATE FUNCTION pgdep._tile_query(
-    request pgdep._request, codings pgdep._coding[], legends pgdep._legend[],
+    request pgdep._request, codings pgdep._coding[], codes text[], legends pgdep._legend[],
     pass pgdep._pass, given int[], kept_cells int
 ) RETURNS text
 LANGUAGE sql STABLE AS $$
@@ -74,6 +92,6 @@ LANGUAGE sql STABLE AS $$
         request, pgdep._legends_literal(legends, pass.firsts || pass.seconds),
         pass.firsts, pass.seconds,
         CASE WHEN given = '{}' THEN 'NULL' ELSE 'array_agg(z)' END,
-        pgdep._tile_counts_query(request, codings, pass, given),
+        pgdep._tile_counts_query(request, codings, codes, pass, given),
         (pgdep._stratum_code(codings, given)).z_null, kept_cells)
 $$;

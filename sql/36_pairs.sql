@@ -33,6 +33,7 @@ DECLARE
         share / (SELECT sum(cost + measuring_cost) FROM unnest(steps));
     legends CONSTANT pgdep._legend[] := ARRAY(SELECT pgdep._legend_of(coding, kept_cells)
                                               FROM unnest(codings) AS coding);
+    codes CONSTANT text[] := pgdep._tile_codes(codings, steps, given);
     step pgdep._pass;
     steps_left int := cardinality(steps);
     added text[];
@@ -42,11 +43,12 @@ DECLARE
 BEGIN
     FOREACH step IN ARRAY steps LOOP
         IF step.method = 'bitmaps' THEN
-            added := pgdep._count_by_bitmaps(request, codings, legends, step.firsts, step.seconds,
-                                             kept_cells, step.cost, step.cost * share_per_second);
+            added := pgdep._count_by_bitmaps(request, codings, legends, step, kept_cells,
+                                             step.cost * share_per_second);
             step.cost := 0;
         ELSIF step.method = 'tiles' THEN
-            added := ARRAY[pgdep._tile_query(request, codings, legends, step, given, kept_cells)];
+            added := ARRAY[
+                pgdep._tile_query(request, codings, codes, legends, step, given, kept_cells)];
         ELSE
             added := ARRAY[pgdep._grouped_pair_query(request, codings, step.firsts[1],
                                                      step.seconds[1], given, kept_cells)];

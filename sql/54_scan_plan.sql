@@ -78,7 +78,8 @@ BEGIN
         packing := pgdep._packing(codings, step.firsts, step.seconds);
         RETURN (pgdep._bitmap_queries(request, packing.layout, packing.words))[1];
     ELSIF step.method = 'tiles' THEN
-        RETURN pgdep._tile_counts_query(request, codings, step, given);
+        RETURN pgdep._tile_counts_query(
+            request, codings, pgdep._tile_codes(codings, ARRAY[step], given), step, given);
     END IF;
     RETURN pgdep._group_query(request, ARRAY(
         SELECT (codings[place]).source.level
