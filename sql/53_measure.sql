@@ -29,7 +29,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION pgdep._measure_step(
-    state text[], x anyelement, y anycompatible, n numeric
+    state text[], x anyelement, y anycompatible, n float8
 ) RETURNS text[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
@@ -58,7 +58,7 @@ BEGIN
         PERFORM pgdep._refuse('the counts add up to more than the limit of 10^15',
                               'n counts rows.', '22003');
     END IF;
-    RETURN state || ARRAY[x::text, y::text, trunc(n)::text];
+    RETURN state || ARRAY[x::text, y::text, n::bigint::text];
 END
 $$;
 
@@ -123,9 +123,9 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE AGGREGATE pgdep.measure(x anyelement, y anycompatible, n numeric) (
+CREATE OR REPLACE AGGREGATE pgdep.measure(x anyelement, y anycompatible, n float8) (
     SFUNC = pgdep._measure_step, STYPE = text[],
     FINALFUNC = pgdep._measure_end, FINALFUNC_MODIFY = READ_WRITE
 );
-COMMENT ON AGGREGATE pgdep.measure(anyelement, anycompatible, numeric) IS
+COMMENT ON AGGREGATE pgdep.measure(anyelement, anycompatible, float8) IS
     'How well x predicts y in rows of counts n. Repeated cells are added, and NULL is a value.';

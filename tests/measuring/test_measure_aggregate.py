@@ -124,3 +124,10 @@ def test_in_a_view_and_a_read_only_transaction(db, groups):
     db.query("CREATE VIEW v AS SELECT z, pgdep.measure(x, y, n) AS m FROM t GROUP BY z")
     db.connection.execute("SET TRANSACTION READ ONLY")
     assert_has(db.query("SELECT (m).* FROM v WHERE z = 1")[0], definitions(groups[1]))
+
+
+@pytest.mark.parametrize("sql_type", ["smallint", "bigint", "numeric", "real", "float8"])
+def test_a_count_may_be_of_any_number_type(db, sql_type):
+    cells = "VALUES (1, 1, 2), (2, 1, 1), (2, 2, 1), (3, 2, 1)"
+    found = db.measure(f"SELECT x, y, n::{sql_type} FROM ({cells}) AS cells (x, y, n)")
+    assert (found.n, found.pdep) == (5, pytest.approx(0.8))
