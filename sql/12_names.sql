@@ -91,10 +91,10 @@ END
 $$;
 
 -- The columns of a many-pair call: those named, or all that the caller may read.
-CREATE FUNCTION pgdep._scanned_names(request pgdep._request, columns text[]) RETURNS text[]
+CREATE FUNCTION pgdep._scanned_names(request pgdep._request, columns text[], most int DEFAULT 1000)
+RETURNS text[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    most CONSTANT int := 1000;
     names CONSTANT text[] := ARRAY(
         SELECT name
         FROM unnest(coalesce(pgdep._column_names(request.source, columns),

@@ -92,7 +92,9 @@ CREATE FUNCTION pgdep._network(
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
 SET work_mem = '64MB' SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    names CONSTANT text[] := pgdep._scanned_names(request, wanted);
+    -- Every pair is held in memory, and each dependent one takes a dozen tests or more.
+    most_columns CONSTANT int := 300;
+    names CONSTANT text[] := pgdep._scanned_names(request, wanted, most_columns);
     known float8[] := array_fill(0, ARRAY[cardinality(names), cardinality(names)]);
     levels float8[] := array_fill(1, ARRAY[cardinality(names)]);
     columns pgdep._column[];

@@ -147,3 +147,10 @@ def test_names_stay_text_in_drawings(conn, db):
         'n2("end #96;#95;y#95;#96; a_b")',
         'n1 -->|"1.000"| n2',
     ]
+
+
+def test_too_many_columns_are_refused_before_any_row_is_read(conn, db):
+    columns = ", ".join(f"1 / zero AS c{place}" for place in range(301))
+    conn.execute(f"CREATE TABLE t AS SELECT 0 AS zero; CREATE VIEW wide AS SELECT {columns} FROM t")
+    with pytest.raises(pgdep.BadInput, match="301 columns are more than the limit of 300"):
+        db.network("wide")
