@@ -51,6 +51,13 @@ class Output:
         if self.format == "table":
             click.echo(display.View([], [], [display.printable(line) for line in lines]).text())
 
+    def confirm(self, sentence: str, row: Row) -> None:
+        """Write what a command did: a sentence for people, or a row for programs."""
+        if self.format == "table":
+            self.say(sentence)
+        else:
+            self.show(row)
+
     def _view(self, result: Result[Any]) -> display.View:
         limit = display.DEFAULT_ROWS if self.limit is None else self.limit or None
         return result.view(limit, "--limit 0 shows all; --format csv adds every column.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import click
@@ -9,7 +10,7 @@ import click
 from pgdep import Database, Result, Run
 from pgdep.cli import options
 from pgdep.cli.output import Output, progress_bar, remark
-from pgdep.display import printable
+from pgdep.results import Row
 
 _source = options.together(click.argument("source"), options.database)
 _any_source = options.together(
@@ -19,6 +20,19 @@ _pair = options.together(
     click.option("--x", metavar="COLUMN", help="Only the pairs in which this column predicts."),
     click.option("--y", metavar="COLUMN", help="Only the pairs that predict this column."),
 )
+
+
+@dataclass(frozen=True, repr=False)
+class _Forgotten(Row):
+    source: str
+    deleted: int
+
+
+@dataclass(frozen=True, repr=False)
+class _Sharing(Row):
+    source: str
+    reader: str
+    shared: bool
 
 
 @click.command()
@@ -43,29 +57,35 @@ def refresh(db: Database, source: str, out: Output, **arguments: Any) -> None:
 @click.option(
     "--keep", type=click.IntRange(0), default=0, metavar="N", help="Keep the newest N runs."
 )
-def forget(db: Database, source: str, keep: int) -> None:
+@options.output
+def forget(db: Database, source: str, keep: int, out: Output) -> None:
     """Delete your stored runs of a source, or only the old ones."""
     deleted = db.forget(source, keep)
-    click.echo(f"Deleted {deleted:,} {'run' if deleted == 1 else 'runs'}.")
+    noun = "run" if deleted == 1 else "runs"
+    out.confirm(f"Deleted {deleted:,} {noun}.", _Forgotten(source, deleted))
 
 
 @click.command()
 @_source
 @click.argument("role")
-def share(db: Database, source: str, role: str) -> None:
+@options.output
+def share(db: Database, source: str, role: str, out: Output) -> None:
     """Let a role see your runs of a source, values included."""
     db.connection.add_notice_handler(lambda notice: remark(f"Note: {notice.message_primary}."))
     db.share(source, role)
-    click.echo(printable(f"{role} can see your past and future runs of {source}."))
+    out.confirm(
+        f"{role} can see your past and future runs of {source}.", _Sharing(source, role, True)
+    )
 
 
 @click.command()
 @_source
 @click.argument("role")
-def unshare(db: Database, source: str, role: str) -> None:
+@options.output
+def unshare(db: Database, source: str, role: str, out: Output) -> None:
     """Take back what share gave."""
     state = "are no longer" if db.unshare(source, role) else "were not"
-    click.echo(printable(f"Your runs of {source} {state} shared with {role}."))
+    out.confirm(f"Your runs of {source} {state} shared with {role}.", _Sharing(source, role, False))
 
 
 @click.command()

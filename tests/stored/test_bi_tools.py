@@ -32,7 +32,7 @@ def bi(conn, admin, dsn):
         yield connection
 
 
-def test_the_pages_queries_answer_their_questions(bi):
+def test_the_pages_queries_answer_their_questions(bi, conn):
     assert bi.execute(DRIVERS).fetchall() == [("channel", 1)]
     assert bi.execute(HEAT_MAP).fetchall() == [
         (region, *cell)
@@ -41,6 +41,7 @@ def test_the_pages_queries_answer_their_questions(bi):
     ]
     changed = [{x, y} - {"churn"} for x, y, *_ in bi.execute(ALERT)]
     assert changed.count({"region"}) == changed.count({"channel"}) == len(changed) / 2 == 2
+    conn.execute("GRANT SELECT ON orders TO bi")
     with pytest.raises(psycopg.errors.ReadOnlySqlTransaction):
         bi.execute(STORE)
 
@@ -91,3 +92,5 @@ def test_the_commands_store_show_share_and_forget(dsn, conn, bob):
     assert "no longer shared" in command("unshare", "orders", "bob")
     assert "were not shared" in command("unshare", "orders", "bob")
     assert command("forget", "orders", "--keep", "1") == "Deleted 1 run.\n"
+    forgotten = command("forget", "orders", "--keep", "1", "--format", "json")
+    assert forgotten == '[{"source": "orders", "deleted": 0}]\n'
