@@ -13,22 +13,29 @@ Names = str | Sequence[str]
 """One column name, or several."""
 
 
-class RowOptions(TypedDict, total=False):
-    """Which rows are counted, and how their values become levels."""
-
+class _UnseededRowOptions(TypedDict, total=False):
     bins: Mapping[str, Any] | None
     nulls: Literal["level", "drop"] | None
     weight: str | None
     where_sql: str | None
     sample: float | None
+
+
+class RowOptions(_UnseededRowOptions, total=False):
+    """Which rows are counted, and how their values become levels."""
+
     seed: float | None
 
 
-class Options(RowOptions, total=False):
-    """The options of every call that measures and tests a pair."""
+class UnseededOptions(_UnseededRowOptions, total=False):
+    """`Options`, for a call that has `seed` as an argument of its own."""
 
     given: Names | None
     unit: Names | None
+
+
+class Options(RowOptions, UnseededOptions, total=False):
+    """The options of every call that measures and tests a pair."""
 
 
 class ScanOptions(Options, total=False):

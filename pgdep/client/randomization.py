@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 
-from pgdep.client.arguments import Cast, Names, Options
+from pgdep.client.arguments import Cast, Names, Options, UnseededOptions
 from pgdep.client.base import Client, Progress
 from pgdep.client.connection import open_twin
 from pgdep.client.parallel import MAX_JOBS, Workers
@@ -47,12 +47,13 @@ class Randomization(Client):
         x: Names,
         y: str,
         permutations: int | None = None,
+        seed: float | None = None,
         *,
         progress: Progress | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[UnseededOptions],
     ) -> Result[Draw]:
         """The measures after each of some ORDER BY random() permutations of y."""
-        pair: dict[str, Any] = {"source": source, "x": x, "y": y, **options}
+        pair: dict[str, Any] = {"source": source, "x": x, "y": y, "seed": seed, **options}
         return self.call("shuffle", Draw, permutations=permutations, progress=progress, **pair)
 
     def permutation_test(

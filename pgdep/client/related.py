@@ -14,14 +14,10 @@ Aggregate = Literal["sum", "avg", "min", "max", "count", "mode"]
 
 
 class JoinOptions(TypedDict, total=False):
-    """How a parent and a child table join, and which of their rows count."""
+    """How a link table joins the child table, and which rows count."""
 
-    via: Names | None
-    parent_key: Names | None
-    through: str | None
     child_via: Names | None
     child_key: Names | None
-    alpha: float | None
     bins: Mapping[str, Any] | None
     nulls: Literal["level", "drop"] | None
     where_sql: str | None
@@ -76,6 +72,10 @@ class Related(Client):
         child: str,
         y: str | None = None,
         aggregate: Aggregate | None = None,
+        via: Names | None = None,
+        parent_key: Names | None = None,
+        through: str | None = None,
+        alpha: float | None = None,
         **options: Unpack[JoinOptions],
     ) -> Relationship:
         """Whether a parent's x goes with its children's y, counting parents, not joined rows.
@@ -83,8 +83,9 @@ class Related(Client):
         Every child counts, unless an `aggregate` stands for each parent's children. The join
         comes from the foreign keys; `via` chooses among them, or names an undeclared one.
         """
-        pair: dict[str, Any] = {"parent": parent, "x": x, "child": child, "y": y}
-        return self.call("related", Relationship, **pair, aggregate=aggregate, **options).one()
+        pair: dict[str, Any] = {"parent": parent, "x": x, "child": child, "y": y, **options}
+        pair.update(via=via, parent_key=parent_key, through=through)
+        return self.call("related", Relationship, aggregate=aggregate, alpha=alpha, **pair).one()
 
     def scan_related(
         self,
@@ -94,6 +95,10 @@ class Related(Client):
         columns: Names | None = None,
         child_columns: Names | None = None,
         aggregate: Aggregate | None = None,
+        via: Names | None = None,
+        parent_key: Names | None = None,
+        through: str | None = None,
+        alpha: float | None = None,
         progress: Progress | None = None,
         **options: Unpack[JoinOptions],
     ) -> Result[Relationship]:
@@ -106,6 +111,10 @@ class Related(Client):
             columns=columns,
             child_columns=child_columns,
             aggregate=aggregate,
+            via=via,
+            parent_key=parent_key,
+            through=through,
+            alpha=alpha,
             progress=progress,
             **options,
         )
