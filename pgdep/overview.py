@@ -13,7 +13,6 @@ FALSE_DISCOVERY_RATE = 0.05
 #: A weaker dependency is not worth a sentence, however certain it is.
 SMALLEST_MU = 0.01
 BINS_ADVICE = "Whole numbers count as categories. To bin those that may be quantities, add:"
-_NAIVE_P = re.compile(r"(?s)p_value counts [\d,]+ values of .*?, it would be .*?\.( |$)")
 _NAMES_LISTED = 12
 _NEAR_KEYS_DESCRIBED = 3
 
@@ -34,13 +33,8 @@ def is_near_key(row: Dependency) -> bool:
 
 
 def pair_note(row: Dependency) -> str:
-    """A row's note, without what would repeat on row after row.
-
-    `Overview` advises on bins once, and a naive p-value matters only where it would mislead.
-    """
+    """A row's note, without the advice on bins, which `Overview` gives once."""
     note = row.note or ""
-    if is_significant(row):
-        note = _NAIVE_P.sub("", note)
     for name in (row.x, row.y):
         note = re.sub(_binning_advice(name), "", note)
     return note.strip()

@@ -69,7 +69,8 @@ BEGIN
     SELECT ranked.result, scanned.short_table
     FROM (SELECT result, row_number() OVER () AS place
           FROM pgdep.ranked(pgdep._with_units(
-              request, columns, ARRAY(SELECT unnest(ARRAY[forward, backward]) FROM scanned))) AS result
+              request, columns, ARRAY(SELECT unnest(ARRAY[forward, backward]) FROM scanned)
+          )) AS result
     ) AS ranked
     LEFT JOIN scanned ON ((forward).x, (forward).y) = ((ranked.result).x, (ranked.result).y)
     ORDER BY ranked.place;

@@ -68,9 +68,9 @@ _PLAIN_NAME = re.compile(r"[a-z][a-z0-9_]*")
 # Words that Oracle or Snowflake reserves and sqlglot does not list.
 _RESERVED = re.compile(
     r"access|account|add|audit|check|cluster|compress|connection|current.*|exclusive|identified"
-    r"|immediate|increment|initial|issue|level|local.*|maxextents|minus|mode|modify|nowait|of|o(ff|n)line"
-    r"|option|organization|prior|privileges|public|raw|resource|row.*|sample|share|size|start"
-    r"|successful|synonym|sys.*|to|trigger|uid|user|validate|whenever"
+    r"|immediate|increment|initial|issue|level|local.*|maxextents|minus|mode|modify|nowait|of"
+    r"|o(ff|n)line|option|organization|prior|privileges|public|raw|resource|row.*|sample|share"
+    r"|size|start|successful|synonym|sys.*|to|trigger|uid|user|validate|whenever"
 )
 
 
