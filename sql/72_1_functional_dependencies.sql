@@ -4,14 +4,13 @@
 CREATE TYPE pgdep._rule AS (x int[], y int, exact boolean, result pgdep.dependency);
 
 -- Runs one query for each of some sets of columns. Each gives rows of _rule.
-CREATE FUNCTION pgdep._read_rules(request pgdep._request, queries text[], share float8 DEFAULT 0)
-RETURNS pgdep._rule[]
+CREATE FUNCTION pgdep._read_rules(request pgdep._request, queries text[]) RETURNS pgdep._rule[]
 LANGUAGE sql STABLE AS $$
     SELECT ARRAY(
         SELECT ROW(x, y, exact, result)::pgdep._rule
         FROM pgdep._read_all(
             request, queries, 'x int[], y int, exact boolean, result pgdep.dependency',
-            cardinality(queries) * (1e-3 + 3e-7 * request.estimated_rows), share)
+            cardinality(queries) * (1e-3 + 3e-7 * request.estimated_rows))
             AS found (x int[], y int, exact boolean, result pgdep.dependency))
 $$;
 
@@ -54,11 +53,14 @@ $$;
 -- The rules and keys with `size` determining columns, given all those with fewer.
 CREATE FUNCTION pgdep._wider_rules(
     request pgdep._request, columns pgdep._column[], places int[], size int,
-    smaller pgdep._rule[], min_mu float8, share float8
+    smaller pgdep._rule[], min_mu float8
 ) RETURNS pgdep._rule[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    -- Planning takes some 20 times the memory of the queries' text.
+    sets_at_once CONSTANT int := 2000;
     keys pgdep._rule[];
+    queries text[];
     likely pgdep._rule[];
 BEGIN
     keys := pgdep._read_rules(request, ARRAY(
@@ -67,20 +69,24 @@ BEGIN
         WHERE NOT EXISTS (SELECT FROM unnest(smaller)
                           WHERE exact AND x <@ members AND coalesce(y = ANY (members), true))));
 
-    likely := pgdep._read_rules(request, ARRAY(
+    FOR queries IN
         WITH settled AS MATERIALIZED (
             SELECT x, y FROM unnest(smaller || keys) WHERE exact
         ), open AS (
             -- x holds no key and no column that its others determine, nor does a part of it give y.
-            SELECT members, array_agg(target) AS targets
+            SELECT members, array_agg(target) AS targets,
+                   row_number() OVER () / sets_at_once AS run
             FROM pgdep._subsets(places, size + 1) AS members, unnest(members) AS target
             WHERE NOT EXISTS (
                 SELECT FROM pgdep._subsets(array_remove(members, target), NULL) AS part
                 JOIN settled ON x = part WHERE coalesce(y = ANY (members), true))
             GROUP BY members
         )
-        SELECT pgdep._screening_query(request, columns, members, targets, min_mu) FROM open
-    ), share);
+        SELECT array_agg(pgdep._screening_query(request, columns, members, targets, min_mu))
+        FROM (SELECT * FROM open ORDER BY run) AS in_order GROUP BY run
+    LOOP
+        likely := likely || pgdep._read_rules(request, queries);
+    END LOOP;
 
     RETURN keys || pgdep._read_rules(request, ARRAY(
         SELECT format(
@@ -136,7 +142,7 @@ BEGIN
     rules := rules || pairs;
     FOR size IN 1 .. max_columns LOOP
         IF size > 1 THEN
-            rules := rules || pgdep._wider_rules(request, columns, places, size, rules, min_mu, 0);
+            rules := rules || pgdep._wider_rules(request, columns, places, size, rules, min_mu);
         END IF;
         rules := ARRAY(
             SELECT rule FROM unnest(rules) AS rule
