@@ -1,43 +1,5 @@
 -- The queries that turn counts by key into entities.
 
--- A list of the columns of a group query that follow its first `skipped`.
-CREATE FUNCTION pgdep._outputs(skipped int, columns int) RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT string_agg('c' || skipped + place, ', ') FROM generate_series(1, columns) AS place
-$$;
-
-CREATE FUNCTION pgdep._levels_of(columns pgdep._column[]) RETURNS text[]
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT ARRAY(SELECT level FROM unnest(columns))
-$$;
-
-CREATE FUNCTION pgdep._quoted(names text[]) RETURNS text[]
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT ARRAY(SELECT quote_ident(name) FROM unnest(names) AS name)
-$$;
-
--- SQL for whether a column's value is not NULL. IS NOT NULL looks at a row's fields, which suits
--- several columns joined as one, but not a column of a composite type.
-CREATE FUNCTION pgdep._is_present(one pgdep._column, value text) RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT format(CASE one.kind WHEN 'other' THEN '((%s) IS DISTINCT FROM NULL)'
-                       ELSE '((%s) IS NOT NULL)' END, value)
-$$;
-
--- The request without the rows that nulls => 'drop' leaves out for these columns.
-CREATE FUNCTION pgdep._complete_rows(request pgdep._request, columns pgdep._column[])
-RETURNS pgdep._request
-LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-    IF request.drop_nulls THEN
-        request.rows_from := request.rows_from || (
-            SELECT coalesce(string_agg(' AND ' || pgdep._is_present(one, level), ''), '')
-            FROM unnest(columns) AS one);
-    END IF;
-    RETURN request;
-END
-$$;
-
 -- The query for an array of _entity. `counted`, which is read twice, gives the key's columns, the
 -- xs, the given columns and y as c1, c2..., and a count n. has_one_y: the key determines y.
 -- The others are aggregates over an entity's rows of it; with a value, that number is the vector.
@@ -102,14 +64,6 @@ BEGIN
         CASE WHEN has_one_y THEN (pgdep._side(ARRAY[y], before_y)).number ELSE 'NULL::int' END,
         most_entities);
 END
-$$;
-
--- The rows themselves in the shape of a group query, for a reader that groups them anyway.
-CREATE FUNCTION pgdep._row_query(request pgdep._request, expressions text[]) RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT format('SELECT %s, %s AS n %s', string_agg(format('%s AS c%s', expression, place), ', '),
-                  coalesce(quote_ident(request.weight) || '::bigint', '1'), request.rows_from)
-    FROM unnest(expressions) WITH ORDINALITY AS listed (expression, place)
 $$;
 
 -- A group query whose first columns are a key, cut down to one row of each entity. The draw is

@@ -59,7 +59,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     width CONSTANT int := cardinality(key);
     expressions CONSTANT text[] :=
-        pgdep._quoted(key) || ARRAY(SELECT columns[place].level FROM unnest(places) AS place);
+        pgdep._quoted(key) || pgdep._levels_of(pgdep._columns_at(columns, places));
     counted CONSTANT text := CASE WHEN peeked IS NULL THEN pgdep._group_query(request, expressions)
         ELSE format('%s LIMIT %s', pgdep._row_query(request, expressions), peeked) END;
     check_column CONSTANT text := $sql$

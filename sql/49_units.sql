@@ -151,8 +151,7 @@ BEGIN
     queries := ARRAY(
         SELECT format('SELECT %s, (%L::int[])[tests.place], tests '
                       'FROM pgdep._test_entities((%s), false) AS tests', batch, places,
-                      pgdep._unit_query(request, key,
-                                        ARRAY(SELECT columns[place] FROM unnest(places) AS place),
+                      pgdep._unit_query(request, key, pgdep._columns_at(columns, places),
                                         columns[other], given, is_drawn, is_shared))
         FROM (SELECT batch, key, other, is_drawn, is_shared, array_agg(DISTINCT permuted) AS places
               FROM unnest(tasks) GROUP BY batch, key, other, is_drawn, is_shared) AS batches);

@@ -41,11 +41,6 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION pgdep._columns_at(columns pgdep._column[], places int[]) RETURNS pgdep._column[]
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT ARRAY(SELECT columns[place] FROM unnest(places) AS place)
-$$;
-
 -- kept is NULL, or the bitmaps of some of the columns.
 CREATE FUNCTION pgdep._score_triples(
     request pgdep._request, columns pgdep._column[], kept pgdep._level_bitmaps,
