@@ -142,6 +142,17 @@ def database(function: Function) -> Function:
     return run
 
 
+def table(name: str, required: bool = True) -> Decorator:
+    """Add an argument that names a table, where a file cannot stand in for it."""
+
+    def refuse_file(context: click.Context, argument: click.Parameter, value: str | None) -> object:
+        if value and is_file_name(value):
+            raise click.BadParameter("this command needs a table in a database, not a file")
+        return value
+
+    return click.argument(name, required=required, callback=refuse_file)
+
+
 def _file_option(name: str, **settings: Any) -> Decorator:
     flag = "--" + name.replace("_", "-")
     return click.option(flag, f"file_{name}", cls=FileOption, **settings)

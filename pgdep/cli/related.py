@@ -32,9 +32,9 @@ _join_options = options.together(
 
 
 @click.command()
-@click.argument("parent")
+@options.table("parent")
 @click.argument("x")
-@click.argument("child")
+@options.table("child")
 @click.argument("y", required=False)
 @options.database
 @_join_options
@@ -52,8 +52,8 @@ def related(db: Database, out: Output, **arguments: Any) -> None:
 
 
 @click.command()
-@click.argument("parent")
-@click.argument("child", required=False)
+@options.table("parent")
+@options.table("child", required=False)
 @options.database
 @options.names_option("--columns", help="Only these columns of the parent. Default: all.")
 @options.names_option("--child-columns", help="Only these columns of the child. Default: all.")

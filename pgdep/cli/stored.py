@@ -36,7 +36,8 @@ class _Sharing(Row):
 
 
 @click.command()
-@_source
+@options.table("source")
+@options.database
 @options.scan_options
 @click.option(
     "--max-cells",

@@ -22,7 +22,7 @@ class Dependency(Row):
     leading = ("x", "y", "mu", "tau", "pdep", "direction", "p_value", "n", "status", "note")
     spare = ("pdep", "n", "tau")
     details = (
-        *("mu_low", "mu_high", "mu_reverse", "x_levels", "y_levels", "null_rows"),
+        *("coarse", "mu_low", "mu_high", "mu_reverse", "x_levels", "y_levels", "null_rows"),
         *("given", "unit", "x_bins", "y_bins", "sample"),
     )
 

@@ -83,6 +83,8 @@ def test_commands_pass_their_options(run, arguments, expected):
         (["tau", "t", "a", "b", "--bins", "a=low: (3"], 1, "low: (3"),
         (["scan", "t", "--where", "a >"], 1, "syntax error"),
         (["scan", "gone.csv"], 1, "no file"),
+        (["refresh", "t.csv"], 2, "not a file"),
+        (["related", "t", "a", "t.csv", "b"], 2, "not a file"),
         (["scan", "t", "--bins", "{"], 2, "invalid JSON"),
         (["scan", "t", "--encoding", "utf-16"], 2, "is for files"),
     ],
