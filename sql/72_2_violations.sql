@@ -42,14 +42,13 @@ BEGIN
     columns := pgdep._countable_columns(request, names);
     x_side := pgdep._side(trim_array(columns, 1), 0);
     y_side := pgdep._side(columns[cardinality(columns):], cardinality(columns) - 1);
-    SELECT string_agg('c' || place, ', ') FILTER (WHERE place < cardinality(columns)) AS xs,
-           'c' || max(place) AS y,
+    SELECT pgdep._outputs(0, cardinality(columns) - 1) AS xs, 'c' || max(place) AS y,
            string_agg(format('%s AS c%s', (columns[place]).level, place), ', ') AS levels,
            string_agg(format(
                '%s = %s', pgdep._comparable(columns[place], 'wrong.c' || place, request.drop_nulls),
                pgdep._comparable(columns[place], 'listed.c' || place, request.drop_nulls)),
                ' AND ') AS matching,
-           (SELECT string_agg(quote_ident(name), ', ') FROM unnest(key_names) AS name) AS key,
+           array_to_string(pgdep._quoted(key_names), ', ') AS key,
            (SELECT string_agg(format('listed.k%s AS %I', place, name), ', ')
             FROM unnest(key_names) WITH ORDINALITY AS listed (name, place)) AS named_key,
            (SELECT string_agg('k' || place, ', ')
