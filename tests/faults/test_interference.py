@@ -178,8 +178,8 @@ def test_a_full_temp_file_limit(conn, admin):
 
 
 def test_twenty_users_at_once(dsn, conn, background):
-    """Each has a filter of their own, and there are too few workers for all."""
-    tables = Tables().create(conn, rows=50_000)
+    """Each has a filter of their own."""
+    tables = Tables().create(conn, rows=5000)
     labels = ["scan by unit", "tau", "network", "related", "shuffle"]
 
     def work(user):

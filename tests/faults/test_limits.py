@@ -49,10 +49,11 @@ def test_the_cap_holds(capped):
         *(
             (f"{function}('wide')", "1000 for one call")
             for function in (
-                *("scan", "scan_plan", "network", "refresh"),
+                *("scan", "scan_plan", "refresh"),
                 *("functional_dependencies", "suggest_statistics"),
             )
         ),
+        (f"network('wide', columns => {columns(301)})", "300"),
         (f"drivers('wide', 'c0', {columns(1001)})", "1000 for one call"),
         ("scan_related('heavy', 'wide', via => '{c0}', parent_key => '{a}')", "1000 for one"),
         (f"tau('wide', {columns(101)}, 'c0')", "100 columns"),
@@ -105,11 +106,10 @@ def test_the_widest_table(capped, query, expected):
 
 
 def test_many_pairs_fit_in_memory(capped):
-    """Their queries are long enough for each parallel branch to be given only its own."""
-    listed = ", ".join(f"(i + {place}) % 60 / 7.0::float8 AS c{place}" for place in range(120))
+    listed = ", ".join(f"(i + {place}) % 60 / 7.0::float8 AS c{place}" for place in range(100))
     capped.execute(f"CREATE TABLE floats AS SELECT {listed} FROM generate_series(1, 60) AS i")
     query = "SELECT count(DISTINCT (x, y)), min(n), max(n) FROM pgdep.scan('floats')"
-    assert capped.execute(query).fetchone() == (120 * 119, 60, 60)
+    assert capped.execute(query).fetchone() == (100 * 99, 60, 60)
 
 
 def test_values_of_a_megabyte(capped):

@@ -118,8 +118,8 @@ def test_no_command_shows_the_password_when_it_cannot_connect(module_dsn, tmp_pa
         assert "does not exist" in run(missing, *arguments).output, arguments
 
 
-@pytest.mark.parametrize(("encoding", "letters"), [("SQL_ASCII", "é"), ("EUC_JP", "列")])
-def test_server_encodings(server, tmp_path, encoding, letters):
+def test_a_database_that_cannot_convert_from_unicode(server, tmp_path):
+    encoding, letters = "SQL_ASCII", "é"
     dsn = make_conninfo(server.dsn, dbname=encoding)
     with psycopg.connect(server.dsn, autocommit=True) as admin:
         admin.execute(

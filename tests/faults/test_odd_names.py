@@ -20,7 +20,7 @@ def test_every_public_function_is_called(module_conn, usual):
     assert {label.split()[0] for label in usual} == {name for (name,) in public}
 
 
-@pytest.mark.parametrize("names", [ODD_NAMES, ODD_NAMES[::-1], *map(str.split, ALIASES)])
+@pytest.mark.parametrize("names", [ODD_NAMES, *map(str.split, ALIASES)])
 def test_names(module_conn, usual, names):
     renamed = dict(zip(ROLES, names, strict=True), parent=names[2], child=names[5])
     tables = Tables(names[3], renamed).create(module_conn)

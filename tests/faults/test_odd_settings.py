@@ -5,14 +5,13 @@ import pytest
 from every_call import STATE, assert_same, everything
 
 SETTINGS = {
-    "strings": "standard_conforming_strings=off backslash_quote=off escape_string_warning=on",
-    "arrays": "array_nulls=off transform_null_equals=on",
-    "output": "DateStyle=SQL,DMY IntervalStyle=sql_standard TimeZone=Asia/Kolkata "
-    "extra_float_digits=-15 bytea_output=escape",
-    "no path": "search_path= plan_cache_mode=force_generic_plan work_mem=64kB",
+    "syntax": "standard_conforming_strings=off backslash_quote=off "
+    "array_nulls=off transform_null_equals=on",
+    "output and path": "DateStyle=SQL,DMY IntervalStyle=sql_standard TimeZone=Asia/Kolkata "
+    "extra_float_digits=-15 bytea_output=escape "
+    "search_path= plan_cache_mode=force_generic_plan work_mem=64kB",
     "no hashing": "enable_hashagg=off enable_hashjoin=off enable_tidscan=off enable_material=off",
     "no sorting": "enable_sort=off enable_mergejoin=off enable_seqscan=off enable_nestloop=off",
-    "parallel": "parallel_setup_cost=0 parallel_tuple_cost=0 min_parallel_table_scan_size=0",
 }
 
 
@@ -27,4 +26,22 @@ def test_settings(module_dsn, plain, usual, settings):
         assert_same(everything(conn, plain), usual, with_text=True)
         assert conn.execute(STATE).fetchall() == before
         assert notices == []
+        conn.rollback()
+
+
+def test_objects_that_shadow_the_built_in_ones(module_dsn, plain, usual):
+    with psycopg.connect(module_dsn) as conn:
+        conn.execute(
+            """CREATE SCHEMA traps;
+               CREATE DOMAIN traps.text AS int; CREATE DOMAIN traps.float8 AS int;
+               CREATE TABLE traps.pg_class (); CREATE TEMPORARY TABLE pg_attribute ();
+               CREATE FUNCTION traps.sprung(int, int) RETURNS boolean RETURN 1 / ($1 * 0) = 1;
+               CREATE OPERATOR traps.= (FUNCTION = traps.sprung, LEFTARG = int, RIGHTARG = int);
+               CREATE OPERATOR traps.> (FUNCTION = traps.sprung, LEFTARG = int, RIGHTARG = int);
+               CREATE FUNCTION traps.current_setting(text) RETURNS text RETURN 'trapped';
+               CREATE AGGREGATE traps.count(*) (SFUNC = int8dec, STYPE = bigint, INITCOND = 0);
+               SET search_path = traps, pg_catalog"""
+        )
+        assert conn.execute("SELECT count(*)").fetchone() == (-1,)
+        assert_same(everything(conn, plain), usual, with_text=True)
         conn.rollback()

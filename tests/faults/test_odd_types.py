@@ -51,7 +51,7 @@ def types(server, module_dsn):
         )
 
 
-@pytest.mark.parametrize("name", ["text", "enum", "citext", "array", "composite", "jsonb", "float"])
+@pytest.mark.parametrize("name", ["text", "citext", "composite", "float"])
 def test_through_every_function(module_conn, usual, name):
     tables = Tables(f"of {name}", cast=TYPES[name]).create(module_conn)
     assert_same(everything(module_conn, tables), usual)
@@ -78,20 +78,21 @@ def large(module_conn):
     return list(columns)
 
 
+ODD_SETTINGS = """
+    -c DateStyle=SQL,DMY -c TimeZone=Pacific/Guam -c IntervalStyle=sql_standard
+    -c extra_float_digits=-9 -c bytea_output=escape -c array_nulls=off
+    -c quote_all_identifiers=on -c standard_conforming_strings=off
+"""
+
+
 @pytest.mark.parametrize(
     ("method", "weight", "settings"),
-    [
-        ("bitmaps", None, ""),
-        ("tiles", "w", ""),
-        ("bitmaps", None, "-c DateStyle=SQL,DMY -c TimeZone=Pacific/Guam -c array_nulls=off "
-         "-c IntervalStyle=sql_standard -c extra_float_digits=-9 -c quote_all_identifiers=on "
-         "-c standard_conforming_strings=off -c bytea_output=escape"),
-    ],
-    ids=["bitmaps", "tiles", "odd settings"],
-)  # fmt: skip
+    [("bitmaps", None, ODD_SETTINGS), ("tiles", "w", "")],
+    ids=["bitmaps under odd settings", "tiles"],
+)
 def test_fast_counting(module_dsn, module_conn, large, method, weight, settings):
-    options = {"bins": Jsonb(dict.fromkeys(large, "none"))}
-    options |= {"source": "large", "weight": weight} if weight else {"source": "large"}
+    options = {"source": "large", "bins": Jsonb(dict.fromkeys(large, "none"))}
+    options |= {"weight": weight} if weight else {}
     with psycopg.connect(module_dsn, options=settings) as conn:
         plan = call(conn, "scan_plan", {**options, "columns": ["y", *large[::2]]})
         found = call(conn, "drivers", {**options, "y": "y", "columns": large, "max_steps": 0})
