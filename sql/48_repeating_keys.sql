@@ -143,3 +143,20 @@ BEGIN
     RETURN joint;
 END
 $$;
+
+-- The request for several x columns. A key that determines some of them is named as the unit,
+-- although it does not determine their combination.
+CREATE FUNCTION pgdep._with_joint_unit(request pgdep._request, xs pgdep._column[])
+RETURNS pgdep._request
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF request.unit IS NULL AND cardinality(xs) > 1 THEN
+        request.unit := (
+            SELECT key FROM pgdep._unit_traits(request, pgdep._traits(request, xs, ARRAY(
+                SELECT ordinality::int FROM unnest(xs) WITH ORDINALITY
+                WHERE kind <> 'unsupported')))
+            ORDER BY entities, key COLLATE "C" LIMIT 1);
+    END IF;
+    RETURN request;
+END
+$$;

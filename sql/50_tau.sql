@@ -50,6 +50,7 @@ DECLARE
     target CONSTANT pgdep._column := columns[cardinality(columns)];
     given CONSTANT pgdep._column[] := pgdep._countable_columns(request, request.given);
 BEGIN
+    request := pgdep._with_joint_unit(request, xs);
     RETURN (pgdep._with_units(request, ARRAY[pgdep._joint(xs), target],
                               ARRAY[pgdep._measure_columns(request, xs, target, given)]))[1];
 END

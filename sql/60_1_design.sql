@@ -152,6 +152,7 @@ BEGIN
     pair.y := target.name;
     pair.status := design.status;
     IF EXISTS (SELECT FROM pgdep._unit_keys(request)) THEN
+        request := pgdep._with_joint_unit(request, xs);
         task := (pgdep._unit_tasks(request, ARRAY[pgdep._joint(xs), target], ARRAY[pair]))[1];
     END IF;
     IF task.is_drawn OR task.is_reversed THEN

@@ -198,3 +198,13 @@ def test_any_type_of_y(flat, value):
     flat.execute(f"CREATE VIEW typed AS SELECT parent_id, x, {value} AS y FROM flat")
     result = one(flat, "tau('typed', 'x', 'y', unit => '{parent_id}')")
     assert result["p_value"] == approx(by_parents(flat))
+
+
+def test_a_key_that_determines_only_some_x_columns_is_the_unit(flat):
+    flat.execute("SELECT setseed(0); ALTER TABLE flat ADD coin boolean DEFAULT random() < 0.5")
+    by_rows, default, named = (
+        one(flat, f"tau('flat', ARRAY['x', 'coin'], 'y', unit => {unit})")
+        for unit in ("'{}'", "NULL", "'{parent_id}'")
+    )
+    assert default == named
+    assert by_rows["p_value"] < 0.01 < default["p_value"]
