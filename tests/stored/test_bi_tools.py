@@ -43,7 +43,7 @@ def test_the_pages_queries_answer_their_questions(bi, conn):
     assert changed.count({"region"}) == changed.count({"channel"}) == len(changed) / 2 == 2
     conn.execute("GRANT SELECT ON orders TO bi")
     with pytest.raises(psycopg.errors.ReadOnlySqlTransaction):
-        bi.execute(STORE)
+        bi.execute("CREATE TABLE notes ()")
 
 
 def test_the_scheduled_job_needs_no_search_path(conn):
