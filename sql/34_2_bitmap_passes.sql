@@ -1,11 +1,13 @@
 -- Writes the queries that feed chunks of rows to the bitmaps, and reads count tables from the sum.
 
--- The layout for some pairs, and SQL for the words into which a row's codes are packed.
+-- The layout for some pairs; a select list of the words into which a row's codes are packed; and
+-- the aggregate that joins rows of those words into strings.
 CREATE FUNCTION pgdep._packing(
     codings pgdep._coding[], firsts int[], seconds int[],
-    OUT layout pgdep._bitmap_layout, OUT words text[]
+    OUT layout pgdep._bitmap_layout, OUT outputs text, OUT strings text
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    words text[];
     place int;
     bits int;
     word int := 1;
@@ -30,6 +32,9 @@ BEGIN
     END LOOP;
     layout.size := layout.size + (SELECT sum((layout.levels[a] - 1) * (layout.levels[b] - 1))
                                   FROM unnest(firsts, seconds) AS pairs (a, b));
+    SELECT string_agg(format('%s AS w%s', packed, number), ', '),
+           format('ARRAY[%s]', string_agg(format('string_agg(int8send(w%s), '''')', number), ', '))
+    INTO outputs, strings FROM unnest(words) WITH ORDINALITY AS listed (packed, number);
 END
 $$;
 
@@ -40,7 +45,7 @@ $$;
 
 -- Queries whose vectors add up to the counts.
 CREATE FUNCTION pgdep._bitmap_queries(
-    request pgdep._request, layout pgdep._bitmap_layout, words text[]
+    request pgdep._request, layout pgdep._bitmap_layout, outputs text, strings text
 ) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -49,16 +54,11 @@ DECLARE
     summed CONSTANT text := format(
         'SELECT pgdep._vector_sum(pgdep._chunk_counts(strings, %L)) FROM ', layout);
     most_queries CONSTANT int := 24;
-    strings text;
-    outputs text;
     pages record;
     chunk_pages bigint;
     chunks bigint;
     queries int;
 BEGIN
-    SELECT format('ARRAY[%s]', string_agg(format('string_agg(int8send(w%s), '''')', number), ', ')),
-           string_agg(format('%s AS w%s', word, number), ', ')
-    INTO strings, outputs FROM unnest(words) WITH ORDINALITY AS listed (word, number);
     SELECT max(size) AS longest, sum(size) AS total, bool_and(amname = 'heap') AS are_heaps
     INTO pages
     FROM (SELECT pg_relation_size(part) / current_setting('block_size')::int AS size, amname
@@ -157,7 +157,8 @@ DECLARE
                               'ARRAY(SELECT pgdep._bitmap_tables(%L, (%s))), NULL, %s)';
     packing CONSTANT record := pgdep._packing(codings, pass.firsts, pass.seconds);
     layout pgdep._bitmap_layout := packing.layout;
-    counting CONSTANT text[] := pgdep._bitmap_queries(request, layout, packing.words);
+    counting CONSTANT text[] :=
+        pgdep._bitmap_queries(request, layout, packing.outputs, packing.strings);
     head CONSTANT int := pgdep._totals_end(layout);
     batches CONSTANT int := least(48, ceil(sqrt(cardinality(pass.firsts)) / 6));
     counts bigint[];

@@ -76,7 +76,8 @@ DECLARE
 BEGIN
     IF step.method = 'bitmaps' THEN
         packing := pgdep._packing(codings, step.firsts, step.seconds);
-        RETURN (pgdep._bitmap_queries(request, packing.layout, packing.words))[1];
+        RETURN (pgdep._bitmap_queries(
+            request, packing.layout, packing.outputs, packing.strings))[1];
     ELSIF step.method = 'tiles' THEN
         RETURN pgdep._tile_counts_query(
             request, codings, pgdep._tile_codes(codings, ARRAY[step], given), step, given);

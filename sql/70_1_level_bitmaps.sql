@@ -62,13 +62,9 @@ BEGIN
     END IF;
     packing := pgdep._packing(survey.codings, survey.coded, survey.coded);
     layout := packing.layout;
-    strings := (SELECT words FROM pgdep._read(request, (
-        SELECT format('SELECT ARRAY[%s] FROM (SELECT %s %s LIMIT %s + 1) AS coded',
-                      string_agg(format('string_agg(int8send(w%s), '''')', number), ', '),
-                      string_agg(format('%s AS w%s', word, number), ', '),
-                      request.rows_from, allowed)
-        FROM unnest(packing.words) WITH ORDINALITY AS listed (word, number)
-    )) AS read (words bytea[]));
+    strings := (SELECT words FROM pgdep._read(request, format(
+        'SELECT %s FROM (SELECT %s %s LIMIT %s + 1) AS coded',
+        packing.strings, packing.outputs, request.rows_from, allowed)) AS read (words bytea[]));
     result.total := length(strings[1]) / 8;
     IF (result.total <= allowed) IS NOT TRUE THEN
         RETURN NULL;

@@ -200,11 +200,20 @@ def test_any_type_of_y(flat, value):
     assert result["p_value"] == approx(by_parents(flat))
 
 
-def test_a_key_that_determines_only_some_x_columns_is_the_unit(flat):
-    flat.execute("SELECT setseed(0); ALTER TABLE flat ADD coin boolean DEFAULT random() < 0.5")
-    by_rows, default, named = (
-        one(flat, f"tau('flat', ARRAY['x', 'coin'], 'y', unit => {unit})")
-        for unit in ("'{}'", "NULL", "'{parent_id}'")
-    )
-    assert default == named
-    assert by_rows["p_value"] < 0.01 < default["p_value"]
+def test_a_key_that_determines_only_some_x_columns_is_the_unit(conn):
+    conn.execute("""
+        CREATE TABLE parents (id int PRIMARY KEY);
+        INSERT INTO parents SELECT generate_series(1, 60);
+        CREATE TABLE flat (parent_id int REFERENCES parents, x int, coin boolean, y boolean);
+        SELECT setseed(0)""")
+    by_rows = by_default = 0
+    for _ in range(20):
+        conn.execute("""
+            TRUNCATE flat;
+            WITH drawn AS (SELECT id, floor(3 * random()) AS x, random() AS rate FROM parents)
+            INSERT INTO flat
+            SELECT id, x, random() < 0.5, random() < rate FROM drawn, generate_series(1, 40)""")
+        call = "tau('flat', ARRAY['x', 'coin'], 'y'{})"
+        by_rows += one(conn, call.format(", unit => '{}'"))["p_value"] < 0.05
+        by_default += one(conn, call.format(""))["p_value"] < 0.05
+    assert by_default <= 3 and by_rows >= 10
