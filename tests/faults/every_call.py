@@ -78,7 +78,7 @@ class Tables:
         bins = Jsonb({t["amount"]: {"low": "(,100]", "high": "(100,)"}, t["many"]: [50, 150]})
         return {
             "tau": pair,
-            "tau of several": {**several, "given": [t["flag"]], "nulls": "drop"},
+            "tau of several": {**several, "given": [t["flag"]], "nulls": "drop", "unit": []},
             "tau by unit": {**pair, "x": t["region"], "nulls": "drop"},
             "tau by a drawn unit": {**pair, "x": t["flag"], "y": t["w"], "unit": [t["ref"]]},
             "scan": {**source, "unit": []},
