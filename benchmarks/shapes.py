@@ -120,6 +120,15 @@ class Shape:
         connection.execute("VACUUM (ANALYZE, FREEZE)")
 
 
+ANSWER = "nullif(floor(8 * random()), 0)::smallint"
+ORDER = [
+    "i::bigint",
+    *(f"random() < {share}" for share in (0.5, 0.1, 0.01)),
+    *("100 * random()", "exp(5 * random())"),
+    *(f"'state ' || {zipf(50)}", f"'shop ' || {zipf(25)}", zipf(800)),
+    *(word(4), word(9), zipf(5), "1 + i / 40000", "i % 7"),
+]
+
 SHAPES = {
     "tall": Shape("1M x 20, 2 to 16 levels", table(few_levels(20, 16), 1_000_000)),
     "wide": Shape("300k x 60, 2 to 10 levels", table(few_levels(60, 10), 300_000)),
@@ -136,6 +145,8 @@ SHAPES = {
     "foreign_keys": Shape("500k x 12, two foreign keys", with_foreign_keys),
     "through_view": Shape("a view of 1M x 20", view),
     "partitioned": Shape("1M x 20 in 12 partitions", partitioned),
+    "questionnaire": Shape("200k x 40, 7 even levels and NULL", table([ANSWER] * 40, 200_000)),
+    "orders": Shape("400k x 14 of mixed types, with an id", table(ORDER, 400_000)),
     "mushroom": Shape("8,124 x 23", as_loaded, "single/mushroom"),
     "adult": Shape("32,561 x 15", as_loaded, "single/adult"),
     "ames": Shape("2,930 x 72", as_loaded, "single/ames"),
