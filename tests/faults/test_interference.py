@@ -140,24 +140,40 @@ def test_a_cancelled_call_leaves_the_session_as_it_was(conn, background, other):
         assert conn.execute(STATE).fetchall() == before
 
 
-def test_a_timeout_stops_the_workers_and_closes_the_cursors(db, conn, admin):
+def test_cancelling_stops_the_parallel_workers(db, conn, admin, background):
     Tables().create(conn, rows=50_000)
-    conn.execute(
-        """CREATE FUNCTION slow_in_a_worker() RETURNS boolean LANGUAGE sql PARALLEL SAFE
-           RETURN (SELECT pg_sleep(60 * count(leader_pid)) IS NOT NULL FROM pg_stat_activity
-                   WHERE pid = pg_backend_pid())"""
-    )
     session = db.connection
-    session.execute("SET statement_timeout = '1s'; SET parallel_leader_participation = off")
+    conn.execute(
+        f"""CREATE FUNCTION slow_in_a_worker() RETURNS boolean LANGUAGE plpgsql PARALLEL SAFE AS $$
+            BEGIN
+                RETURN pg_backend_pid() = {session.info.backend_pid} OR pg_sleep(60) IS NULL;
+            END $$"""
+    )
     before = session.execute(STATE).fetchall()
-    with pytest.raises(pgdep.Cancelled, match="statement timeout"):
-        db.scan("plain.child", where_sql="(SELECT slow_in_a_worker())", progress=lambda done: None)
-    with pytest.raises(pgdep.Cancelled, match="statement timeout"):
-        db.measure(
-            "SELECT i, i, 1 FROM generate_series(1, 999) i WHERE i < 900 OR pg_sleep(60) IS NULL"
-        )
+    running = background(
+        db.scan, "plain.child", where_sql="slow_in_a_worker()", progress=lambda done: None
+    )
+    wait_for(admin, f"{WORKERS} AND wait_event = 'PgSleep'")
+    session.cancel_safe()
+    with pytest.raises(pgdep.Cancelled):
+        running.result()
     assert session.execute(STATE).fetchall() == before
     wait_for(admin, f"SELECT ({WORKERS}) = 0")
+
+
+def test_a_timeout_leaves_no_setting_or_cursor(db, sources):
+    db.version()
+    session = db.connection
+    with session.transaction():
+        session.execute("SET LOCAL statement_timeout = 500")
+        before = session.execute(STATE).fetchall()
+        with pytest.raises(pgdep.Cancelled, match="statement timeout"):
+            db.scan("t", where_sql="pg_sleep(60) IS NULL", progress=lambda done: None)
+        with pytest.raises(pgdep.Cancelled, match="statement timeout"):
+            db.measure(
+                "SELECT i, i, 1 FROM generate_series(1, 999) i WHERE i < 900 OR pg_sleep(9) IS NULL"
+            )
+        assert session.execute(STATE).fetchall() == before
 
 
 def test_a_full_temp_file_limit(conn, admin):
