@@ -157,7 +157,8 @@ def test_the_scan_table_sets_near_keys_aside_and_its_advice_on_bins_works(run, c
     table, remarks = run("scan", "w").stdout.split("mu is how well")
     assert table.splitlines()[2].split()[:3] == ["age", "half", "1.000"]
     assert "net, kg" not in table and "categories" not in table
-    assert "300 values seldom repeat: net, kg. Where they do, they predict age (1.000)" in remarks
-    assert "differs): id." in remarks and "only): zero." in remarks
+    said = " ".join(remarks.split())
+    assert "300 values seldom repeat: net, kg. Where they do, they predict age (1.000)" in said
+    assert "differs): id." in said and "only): zero." in said
     advice = shlex.split(remarks.splitlines()[-1])
     assert "Binned: age, net, kg." in run("scan", "w", *advice).stdout
