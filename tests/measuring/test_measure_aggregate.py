@@ -71,7 +71,7 @@ def test_a_domain_that_refuses_null(db):
 
 
 def test_one_columns_collation_is_never_applied_to_the_other(db):
-    if not db.query("SELECT 1 FROM pg_collation WHERE collprovider = 'i' LIMIT 1"):
+    if not db.query("SELECT 1 FROM pg_collation WHERE collname = 'und-x-icu'"):
         pytest.skip("this server has no ICU")
     db.connection.execute(
         """CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2',
