@@ -90,6 +90,12 @@ BEGIN
 END
 $$;
 
+-- Names as a select list.
+CREATE FUNCTION pgdep._name_list(names text[]) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT string_agg(quote_ident(name), ', ') FROM unnest(names) AS name
+$$;
+
 -- The columns of a many-pair call: those named, or all that the caller may read.
 CREATE FUNCTION pgdep._scanned_names(request pgdep._request, columns text[], most int DEFAULT 1000)
 RETURNS text[]

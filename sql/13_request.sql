@@ -1,5 +1,15 @@
 -- Checks the options that all functions share, and settles which rows a call reads.
 
+CREATE FUNCTION pgdep._check_between(name text, value float8, low float8, high float8) RETURNS void
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF (value BETWEEN low AND high) IS NOT TRUE THEN
+        PERFORM pgdep._refuse(format('%s cannot be %s', name, coalesce(value::text, 'NULL')),
+                              format('Give a number from %s to %s.', low, high));
+    END IF;
+END
+$$;
+
 CREATE FUNCTION pgdep._check_filter(request pgdep._request) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -56,14 +66,19 @@ BEGIN
 END
 $$;
 
+-- SQL for how many rows one row of the source stands for.
+CREATE FUNCTION pgdep._row_weight(request pgdep._request) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce(quote_ident(request.weight) || '::bigint', '1')
+$$;
+
 -- The request for a repeatable fraction of its rows, which does not depend on the columns used.
-CREATE FUNCTION pgdep._sampled(request pgdep._request, fraction float8, seed float8)
-RETURNS pgdep._request
+CREATE FUNCTION pgdep._sampled(request pgdep._request) RETURNS pgdep._request
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    salt CONSTANT bigint := hashfloat8extended(seed, 1);
-    is_drawn CONSTANT text := format('& 4294967295 < %s', round(fraction * 4294967296)::bigint);
-    columns text;
+    salt CONSTANT bigint := hashfloat8extended(request.seed, 1);
+    is_drawn CONSTANT text :=
+        format('& 4294967295 < %s', round(request.sample * 4294967296)::bigint);
 BEGIN
     IF request.has_ctid THEN
         request.rows_from := request.rows_from || format(
@@ -76,17 +91,15 @@ BEGIN
                              || format(' AND hashtidextended(ctid, %s) %s', salt, is_drawn);
     ELSE
         -- Equal rows are numbered, or they would be drawn all or none.
-        SELECT string_agg(quote_ident(name), ', ') INTO columns
-        FROM unnest(pgdep._readable_columns(request.source)) AS name;
         request.rows_from := format(
             $sql$FROM (SELECT %1$s, hashtextextended(
                            ROW(%1$s)::text COLLATE "C" || row_number() OVER (
                                PARTITION BY ROW(%1$s)::text COLLATE "C"), %2$s) AS "pgdep draw"
                        %3$s) AS drawn
                  WHERE "pgdep draw" %4$s$sql$,
-            columns, salt, request.rows_from, is_drawn);
+            pgdep._name_list(pgdep._readable_columns(request.source)), salt, request.rows_from,
+            is_drawn);
     END IF;
-    request.estimated_rows := request.estimated_rows * fraction;
     RETURN request;
 END
 $$;
@@ -210,7 +223,7 @@ BEGIN
         request.rows_from := request.rows_from || format(' AND %I > 0', request.weight);
     END IF;
     IF request.sample IS NOT NULL THEN
-        request := pgdep._sampled(request, request.sample, request.seed);
+        request := pgdep._sampled(request);
     END IF;
     RETURN request;
 END

@@ -98,9 +98,7 @@ DECLARE
 BEGIN
     IF request.estimated_rows IS NULL THEN
         plan := pgdep._explained(request, format(
-            'SELECT %s %s',
-            (SELECT string_agg(quote_ident(name), ', ') FROM unnest(names) AS name),
-            request.rows_from));
+            'SELECT %s %s', pgdep._name_list(names), request.rows_from));
         request.estimated_rows := (plan -> 'Plan Rows')::float8;
         request.parallel_safe := plan ->> 'Node Type' = 'Gather';
     END IF;

@@ -38,7 +38,7 @@ DECLARE
         plain.level || CASE WHEN pgdep._has_nan(plain) THEN ' <> ''NaN''' ELSE ' IS NOT NULL' END;
     source CONSTANT text := format(
         '(SELECT %s, %s %s AND %s) AS source (value, weight)', plain.level,
-        coalesce(quote_ident(request.weight) || '::bigint', '1'), request.rows_from, has_value);
+        pgdep._row_weight(request), request.rows_from, has_value);
     from_counts text;
 BEGIN
     IF bins NOT BETWEEN 2 AND 1000 OR bins <> trunc(bins) THEN

@@ -47,6 +47,6 @@ $$;
 CREATE FUNCTION pgdep._row_query(request pgdep._request, expressions text[]) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT format('SELECT %s, %s AS n %s', string_agg(format('%s AS c%s', expression, place), ', '),
-                  coalesce(quote_ident(request.weight) || '::bigint', '1'), request.rows_from)
+                  pgdep._row_weight(request), request.rows_from)
     FROM unnest(expressions) WITH ORDINALITY AS listed (expression, place)
 $$;

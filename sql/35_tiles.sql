@@ -72,7 +72,7 @@ BEGIN
          FROM unnest(firsts, seconds, keys) AS pairs (a, b, key)),
         (SELECT string_agg(format('%s AS c%s', codes[place], place), ', ')
          FROM unnest(used) AS place),
-        coalesce(quote_ident(request.weight) || '::bigint', '1'), request.rows_from,
+        pgdep._row_weight(request), request.rows_from,
         'ORDER BY ' || array_position(used, pass.sorted_by));
 END
 $$;

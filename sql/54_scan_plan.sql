@@ -18,8 +18,7 @@ BEGIN
     -- Quantiles are taken from the sample too.
     glimpse := request;
     glimpse.rows_from := format('FROM (SELECT %s %s) AS glimpse WHERE true',
-                                (SELECT string_agg(quote_ident(name), ', ')
-                                 FROM unnest(names || request.weight) AS name),
+                                pgdep._name_list(names || request.weight),
                                 pgdep._glimpse(request, 10000));
     glimpse.is_remote := false;
     columns := ARRAY(SELECT one FROM unnest(pgdep._columns(glimpse, names)) AS one

@@ -120,7 +120,7 @@ CREATE FUNCTION pgdep._check_reference(
 ) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    key CONSTANT text := array_to_string(pgdep._quoted(reference.parent_key), ', ');
+    key CONSTANT text := pgdep._name_list(reference.parent_key);
     duplicate text;
 BEGIN
     PERFORM FROM pgdep._read(parent, format(

@@ -103,7 +103,7 @@ BEGIN
         parents.rows_from := format(
             'FROM (SELECT child.aggregated, 1 AS one FROM %s JOIN (SELECT %s %s) AS parent ON %s) '
             'AS aggregates WHERE true',
-            per_parent, array_to_string(pgdep._quoted((joined.reference).parent_key), ', '),
+            per_parent, pgdep._name_list((joined.reference).parent_key),
             (joined.parent).rows_from, pgdep._parent_of_child(joined));
         SELECT points INTO cuts
         FROM pgdep._read(parents, pgdep._quantiles_query(parents, y, rule)) AS found (points jsonb);
@@ -163,7 +163,7 @@ BEGIN
         outcome.query, pgdep._outputs(0, width + cardinality(xs) + 1),
         pgdep._each('child.c#', width), pgdep._each('parent."pgdep x #"', cardinality(xs)),
         width + 1,
-        array_to_string(pgdep._quoted((joined.reference).parent_key), ', '),
+        pgdep._name_list((joined.reference).parent_key),
         (SELECT string_agg(format('%s AS "pgdep x %s"', level, ordinality), ', ')
          FROM unnest(xs) WITH ORDINALITY),
         parents.rows_from, pgdep._parent_of_child(joined), key, parents.relation,

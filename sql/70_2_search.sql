@@ -1,15 +1,5 @@
 -- What the searches over a source's columns share.
 
-CREATE FUNCTION pgdep._check_between(name text, value float8, low float8, high float8) RETURNS void
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    IF (value BETWEEN low AND high) IS NOT TRUE THEN
-        PERFORM pgdep._refuse(format('%s cannot be %s', name, coalesce(value::text, 'NULL')),
-                              format('Give a number from %s to %s.', low, high));
-    END IF;
-END
-$$;
-
 -- The columns that can be grouped, with every value a level of its own.
 CREATE FUNCTION pgdep._unbinned_columns(request pgdep._request, names text[])
 RETURNS pgdep._column[]

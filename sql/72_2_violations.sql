@@ -48,7 +48,7 @@ BEGIN
                '%s = %s', pgdep._comparable(columns[place], 'wrong.c' || place, request.drop_nulls),
                pgdep._comparable(columns[place], 'listed.c' || place, request.drop_nulls)),
                ' AND ') AS matching,
-           array_to_string(pgdep._quoted(key_names), ', ') AS key,
+           pgdep._name_list(key_names) AS key,
            (SELECT string_agg(format('listed.k%s AS %I', place, name), ', ')
             FROM unnest(key_names) WITH ORDINALITY AS listed (name, place)) AS named_key,
            (SELECT string_agg('k' || place, ', ')
