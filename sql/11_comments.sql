@@ -67,7 +67,7 @@ BEGIN
         ('plan_step.pairs', 'The unordered pairs that it counts.'),
         ('plan_step.columns', 'The columns that it reads.'),
         ('plan_step.estimated_rows', 'The planner''s estimate of the rows in one pass.'),
-        ('plan_step.estimated_seconds', 'A rough estimate of its processor time.'),
+        ('plan_step.estimated_seconds', 'A rough estimate of its time, with workers.'),
         ('plan_step.query', 'One of its queries.')
     LOOP
         EXECUTE format('COMMENT ON COLUMN pgdep.%s IS %L', place, meaning);
