@@ -47,13 +47,13 @@ CREATE TYPE pgdep._cells AS (
     y_null int,
     x_labels text[],        -- By number. There may be fewer labels than levels.
     y_labels text[],
-    x_is_key boolean,       -- A key is counted as one level, which stands for a level per row.
-    y_is_key boolean
+    x_has_singles boolean,  -- Level 1 stands for a level per row. A key is counted as just that.
+    y_has_singles boolean
 );
 
 -- All that the measures need of one column's totals.
 CREATE TYPE pgdep._margin AS (
-    totals float8[],        -- By level number; 0 for a level that does not occur.
+    totals float8[],        -- By level number; 0 for a level that does not occur, 1 for singles.
     n float8,
     levels float8,
     largest float8,

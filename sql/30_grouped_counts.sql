@@ -56,6 +56,9 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION pgdep._most_cells() RETURNS int
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 25000000;
+
 CREATE FUNCTION pgdep._too_many_cells(most int) RETURNS bigint
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
@@ -74,7 +77,6 @@ CREATE FUNCTION pgdep._cells_query(
 ) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    most_cells CONSTANT int := 25000000;
     -- A key needs no counting, unless all labels are wanted.
     may_skip CONSTANT boolean := labelled < 2147483647;
     x_is_key CONSTANT boolean := may_skip AND cardinality(xs) = 1 AND xs[1].is_key IS TRUE;
@@ -107,7 +109,7 @@ BEGIN
         z_side.number, x_side.number, y_side.number,
         z_side.has_null, x_side.has_null, y_side.has_null, x_side.label, y_side.label,
         pgdep._group_query(request, x_side.expressions || y_side.expressions || z_side.expressions),
-        most_cells, last_labelled, x_is_key, y_is_key);
+        pgdep._most_cells(), last_labelled, x_is_key, y_is_key);
 END
 $$;
 
@@ -132,5 +134,15 @@ BEGIN
         AS cell (z, x, y, n)
     WHERE (z >= cells.z_null OR x >= cells.x_null OR y >= cells.y_null) IS NOT TRUE;
     RETURN cells;
+END
+$$;
+
+CREATE FUNCTION pgdep._null_rows(cells pgdep._cells) RETURNS bigint
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN (SELECT coalesce(sum(n), 0)
+            FROM (SELECT unnest(cells.z), unnest(cells.x), unnest(cells.y), unnest(cells.n))
+                AS cell (z, x, y, n)
+            WHERE z >= cells.z_null OR x >= cells.x_null OR y >= cells.y_null);
 END
 $$;

@@ -5,7 +5,8 @@ CREATE TYPE pgdep._coding AS (
     source pgdep._column,
     levels int,             -- NULL if the column has no codes. A key has one code.
     known text[],           -- The values by code: the commonest first, and NULL last.
-    state text              -- exact; sampled; or, until it is settled, doubtful or distinct.
+    state text,             -- exact, sampled or ranked; until it is settled, doubtful or distinct.
+    likely_levels float8    -- NULL if the column was not surveyed.
 );
 
 CREATE TYPE pgdep._finding AS (
@@ -76,19 +77,22 @@ LANGUAGE sql STABLE AS $$
                 ELSE request.rows_from END || format(' LIMIT %s', 2 * wanted)
 $$;
 
-CREATE FUNCTION pgdep._coding_of(source pgdep._column, known text[], state text)
-RETURNS pgdep._coding
+CREATE FUNCTION pgdep._coding_of(
+    source pgdep._column, known text[] DEFAULT NULL, state text DEFAULT NULL,
+    likely_levels float8 DEFAULT NULL
+) RETURNS pgdep._coding
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF source.is_key THEN
-        RETURN ROW(source, 1, '{key}'::text[], 'exact'::text);
+        RETURN ROW(source, 1, '{key}'::text[], 'exact'::text, 1::float8);
     ELSIF source.kind NOT IN ('boolean', 'integer', 'binned', 'text') THEN
         -- Codes are found by a value's text, so no two values may print alike.
         IF cardinality(known) > (SELECT count(*) FROM (SELECT DISTINCT unnest(known)) AS texts) THEN
             known := NULL;
         END IF;
     END IF;
-    RETURN ROW(source, cardinality(known), known, state);
+    RETURN ROW(source, cardinality(known), known, state,
+               coalesce(CASE state WHEN 'exact' THEN cardinality(known) END, likely_levels));
 END
 $$;
 
@@ -109,8 +113,7 @@ DECLARE
     wanted CONSTANT int := least(20000, greatest(4000, request.estimated_rows / 100));
     -- A value seen less often than this suggests others that a sample of pages has missed.
     safe_count CONSTANT int := 60;
-    codings pgdep._coding[] := ARRAY(SELECT pgdep._coding_of(one, NULL, 'exact')
-                                     FROM unnest(columns) AS one);
+    codings pgdep._coding[] := ARRAY(SELECT pgdep._coding_of(one) FROM unnest(columns) AS one);
     finding pgdep._finding;
     source pgdep._column;
     state text;
@@ -133,7 +136,8 @@ BEGIN
         source.is_key :=
             pgdep._is_found_key(request, source, state = 'exact' AND finding.is_distinct);
         codings[finding.place] := pgdep._coding_of(
-            source, CASE WHEN state <> 'distinct' THEN finding.known END, state);
+            source, CASE WHEN state <> 'distinct' THEN finding.known END, state,
+            finding.likely_levels);
     END LOOP;
     RETURN codings;
 END
@@ -169,8 +173,28 @@ BEGIN
     LOOP
         source := (codings[finding.place]).source;
         source.is_key := pgdep._is_found_key(request, source, finding.is_distinct);
-        codings[finding.place] := pgdep._coding_of(source, finding.known, 'exact');
+        codings[finding.place] := pgdep._coding_of(
+            source, finding.known, 'exact',
+            coalesce(finding.likely_levels, request.estimated_rows));
     END LOOP;
     RETURN codings;
 END
+$$;
+
+-- The same codings, but for those whose values are too many to list, or hardly repeat. These are
+-- ranked as the rows are read. That gives no labels, which a kept count table would need.
+CREATE FUNCTION pgdep._with_ranks(request pgdep._request, codings pgdep._coding[], kept_cells int)
+RETURNS pgdep._coding[]
+LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(
+        SELECT CASE
+            WHEN levels_at_most > greatest(2000, kept_cells)
+                 AND (known IS NULL OR levels_at_most > request.estimated_rows / 3)
+                 AND (state = 'distinct' AND request.weight IS NULL) IS NOT TRUE
+                 AND (source).name <> ALL (request.given)
+            THEN pgdep._coding_of(source, NULL, 'ranked', levels_at_most) ELSE coding END
+        FROM unnest(codings) AS coding, LATERAL (
+            SELECT CASE WHEN likely_levels IS NOT NULL
+                        THEN least(likely_levels, request.estimated_rows) END
+        ) AS bounded (levels_at_most))
 $$;

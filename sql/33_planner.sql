@@ -3,11 +3,22 @@
 
 -- One pass over the rows. cost is in seconds of one processor, and so is measuring_cost.
 CREATE TYPE pgdep._pass AS (
-    method text, firsts int[], seconds int[], sorted_by int, cost float8, measuring_cost float8
+    method text, firsts int[], seconds int[], anchors int[], ways text[], cost float8,
+    measuring_cost float8
 );
 
 -- The rows that bitmaps count at a time: few enough to stay in the processor's cache.
 CREATE FUNCTION pgdep._chunk_rows() RETURNS int LANGUAGE sql IMMUTABLE RETURN 40000;
+
+-- The most rows that a tile holds in memory at a time.
+CREATE FUNCTION pgdep._tile_rows() RETURNS int LANGUAGE sql IMMUTABLE RETURN 2000000;
+
+-- How many processes share a request's passes.
+CREATE FUNCTION pgdep._processes(request pgdep._request) RETURNS int
+LANGUAGE sql STABLE AS $$
+    SELECT greatest(1, current_setting('max_parallel_workers_per_gather')::int
+                       * request.parallel_safe::int)
+$$;
 
 -- With fewer pairs than this, a survey would cost more than it saves.
 CREATE FUNCTION pgdep._is_worth_coding(request pgdep._request, pairs int) RETURNS boolean
@@ -15,69 +26,139 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT pairs >= 3 AND NOT request.is_remote
 $$;
 
+-- The quickest way to count each pair: bitmaps, grouped, or a tile's hash, sort or ranges.
+-- Costs are measured seconds of one processor, without those of reading the rows.
+CREATE FUNCTION pgdep._ways(
+    request pgdep._request, levels float8[], are_ranked boolean[], firsts int[], seconds int[],
+    strata float8
+) RETURNS TABLE (
+    place bigint, a int, b int, anchor int, partner int, way text, possible float8, cells float8,
+    cost float8
+) LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+DECLARE
+    most_tile_cells CONSTANT int := 10000000;
+    total CONSTANT float8 := request.estimated_rows;
+    chunks CONSTANT float8 := ceil(total / pgdep._tile_rows());
+    is_weighted CONSTANT boolean := request.weight IS NOT NULL;
+    -- A pair in a tile has its columns read once more.
+    tile_premium CONSTANT float8 := 2e-8 * total;
+BEGIN
+    RETURN QUERY
+    WITH anchored AS (
+        SELECT place, a, b, anchor, a + b - anchor AS partner, are_ranked[anchor] AS is_ranked,
+               levels[anchor] * strata AS height, levels[a + b - anchor] AS width
+        FROM unnest(firsts, seconds) WITH ORDINALITY AS pairs (a, b, place), LATERAL (
+            SELECT CASE WHEN (are_ranked[a], levels[a], a) > (are_ranked[b], levels[b], b)
+                        THEN a ELSE b END) AS larger (anchor)
+    ), sized AS (
+        -- Uneven levels leave many of the possible cells empty.
+        SELECT *, height * width AS possible, 1 / (1 / total + 1.3 / (height * width)) AS cells,
+               total + 32 * height * chunks AS padded
+        FROM anchored
+    ), priced AS (
+        SELECT *, CASE WHEN request.given = '{}' AND NOT (is_weighted OR is_ranked)
+                       THEN (height - 0.5) * (width - 0.5) * (1.2e-10 * total + 2.5e-7) END
+                      AS by_bitmaps,
+               tile_premium + 4e-5 + 1.3e-7 * total + 2.2e-7 * cells AS by_hash,
+               CASE WHEN NOT is_weighted
+                    THEN tile_premium + 4e-5 + 2.1e-7 * total + 6e-8 * cells END AS by_sort,
+               CASE WHEN NOT (is_weighted OR is_ranked) AND padded < 4 * total + 1e4
+                    THEN tile_premium + 6e-5 + 5e-8 * cells
+                         + width * (3e-10 * padded + 1.8e-7 * height * chunks) END AS by_ranges,
+               3e-4 + 2.3e-7 * total + 1.5e-7 * padded + 8e-6 * height * chunks AS ordering_a_word
+        FROM sized
+    ), shared AS (
+        -- An anchor's rows are ordered once for each word of partners, if that pays.
+        SELECT *, sum(gain) OVER same > ordering_a_word * ceil(sum(bits) OVER same / 60)
+                  AND gain > 0 AS has_ranges,
+               ordering_a_word * ceil(sum(bits) OVER same / 60) 
+               / nullif(count(bits) OVER same, 0) AS ordering
+        FROM (SELECT *, CASE WHEN gain > 0 THEN ceil(ln(width + 1) / ln(2::float8)) END AS bits
+              FROM priced, LATERAL (
+                  SELECT greatest(0, least(by_bitmaps, by_hash, by_sort) - by_ranges)
+              ) AS saving (gain)) AS gaining
+        WINDOW same AS (PARTITION BY anchor)
+    )
+    SELECT place, a, b, anchor, partner, way, possible, cells,
+           CASE way WHEN 'grouped' THEN 2.5e-7 * total + 2e-6 * cells
+                    WHEN 'ranges' THEN by_ranges + ordering
+                    ELSE least(by_bitmaps, by_hash, by_sort) END
+    FROM shared, LATERAL (SELECT CASE
+        -- A stratum and the anchor's code must fit in an int.
+        WHEN possible IS NULL OR cells > most_tile_cells
+             OR strata * CASE WHEN is_ranked THEN pgdep._ranked_null() ELSE levels[anchor] END
+                > 2 ^ 28 THEN 'grouped'
+        WHEN has_ranges THEN 'ranges'
+        WHEN by_bitmaps < least(by_hash, by_sort) THEN 'bitmaps'
+        WHEN by_sort < by_hash THEN 'sort'
+        ELSE 'hash' END) AS chosen (way);
+END
+$$;
+
+CREATE FUNCTION pgdep._reading_cost(costs float8[], places int[]) RETURNS float8
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT sum(costs[place]) FROM (SELECT DISTINCT unnest(places)) AS used (place)
+$$;
+
 CREATE FUNCTION pgdep._passes(
     request pgdep._request, codings pgdep._coding[], firsts int[], seconds int[], given int[]
 ) RETURNS SETOF pgdep._pass
 LANGUAGE plpgsql STABLE SET enable_nestloop = off AS $$
 DECLARE
-    -- Seconds for a row, unless named otherwise.
-    coding_cost CONSTANT float8 := 6e-8;
-    bitmap_cell_cost CONSTANT float8 := 1.2e-10;
-    tile_cost CONSTANT float8 := 2e-7;
-    grouped_cost CONSTANT float8 := 2.5e-7;
-    cell_cost CONSTANT float8 := 1e-6;
-    pair_cost CONSTANT float8 := 3e-4;
-    -- These bound memory.
+    cell_cost CONSTANT float8 := 7e-7;
+    pair_cost CONSTANT float8 := 2.5e-4;
     most_bitmap_cells CONSTANT int := 2000000;
-    most_tile_cells CONSTANT int := 2000000;
-    most_tile_pairs CONSTANT int := 30;
     total CONSTANT float8 := request.estimated_rows;
-    levels CONSTANT float8[] := ARRAY(SELECT coding.levels FROM unnest(codings) AS coding);
-    strata CONSTANT float8 := (
-        SELECT exp(least(100, coalesce(sum(ln(coalesce(levels[place], 1e10))), 0)))
-        FROM unnest(given) AS place);
+    processes CONSTANT int := pgdep._processes(request);
+    levels float8[];
+    are_ranked boolean[];
+    reading_costs float8[];
+    strata float8;
 BEGIN
+    SELECT array_agg(CASE state WHEN 'ranked' THEN likely_levels ELSE coding.levels END),
+           array_agg(state IS NOT DISTINCT FROM 'ranked'),
+           array_agg(2e-4 + total * CASE state WHEN 'ranked' THEN 1e-6 ELSE 7e-8 END)
+    INTO levels, are_ranked, reading_costs FROM unnest(codings) AS coding;
+    SELECT exp(least(100, coalesce(sum(ln(coalesce(levels[place], 1e10))), 0))) INTO strata
+    FROM unnest(given) AS place;
+
     RETURN QUERY
-    WITH sized AS (
-        SELECT place, a, b, levels[a] * levels[b] * strata AS possible,
-               least(total, levels[a] * levels[b] * strata) AS cells,
-               CASE WHEN levels[a] >= levels[b] THEN a ELSE b END AS larger,
-               (levels[a] - 0.5) * (levels[b] - 0.5) * (bitmap_cell_cost * total + 2.5e-7)
-                   AS bitmap_cost
-        FROM unnest(firsts, seconds) WITH ORDINALITY AS pairs (a, b, place)
-    ), chosen AS (
-        SELECT *, CASE
-            WHEN possible IS NULL OR strata > 1e9 OR cells > most_tile_cells THEN 'grouped'
-            WHEN given = '{}' AND request.weight IS NULL
-                 AND bitmap_cost < tile_cost * greatest(total, 500) THEN 'bitmaps'
-            ELSE 'tiles' END AS method,
-            -- Big tables would miss the processor's cache, unless rows come in a column's order.
-            CASE WHEN cells > 10000 AND total > 100000 THEN larger END AS sorted_by
-        FROM sized
+    WITH chosen AS (
+        SELECT *, CASE WHEN way IN ('bitmaps', 'grouped') THEN way ELSE 'tiles' END AS method,
+               pair_cost + coalesce(cells, total) * cell_cost AS measuring_cost
+        FROM pgdep._ways(request, levels, are_ranked, firsts, seconds, strata)
+    ), methods AS (
+        SELECT method, sum(cost + measuring_cost) AS work, sum(possible) AS all_possible,
+               count(*) AS pairs,
+               pgdep._reading_cost(reading_costs, array_agg(a) || array_agg(b)) AS reading
+        FROM chosen GROUP BY method
+    ), ordered AS (
+        -- A tile takes an anchor's pairs together, small tables first, with a block of partners.
+        SELECT *, CASE method WHEN 'tiles' THEN row_number() OVER (
+            ORDER BY partner / 64, levels[anchor], anchor, levels[partner], partner
+        ) ELSE place END AS turn
+        FROM chosen
     ), numbered AS (
-        -- A tile takes neighbouring pairs, which share columns. A small job is still cut in
-        -- several, so that workers can share it.
         SELECT *, CASE method
             WHEN 'grouped' THEN place
-            WHEN 'bitmaps' THEN ceil(sum(possible) OVER (same ORDER BY place)
-                                     / least(most_bitmap_cells, bitmap_cells) - 1e-6)
-            ELSE ceil(sum(greatest(
-                1.0 / least(most_tile_pairs, tile_pairs), cells / most_tile_cells
-            )::numeric) OVER (same ORDER BY a / 5, b / 6, a, b) - 1e-6) END AS step
-        FROM (SELECT *, ceil(count(*) OVER alike / 2.0) AS tile_pairs,
-                     -- One chunk of rows cannot be shared out, so its pairs are.
-                     CASE WHEN total <= pgdep._chunk_rows()
-                          THEN sum(possible) OVER alike / ceil(sqrt(count(*) OVER alike) / 8)
-                     END AS bitmap_cells
-              FROM chosen WINDOW alike AS (PARTITION BY method)) AS counted
-        WINDOW same AS (PARTITION BY method, sorted_by)
+            -- One chunk of rows cannot be shared out, so its pairs are.
+            WHEN 'bitmaps' THEN ceil(sum(possible) OVER so_far / least(
+                most_bitmap_cells,
+                CASE WHEN total <= pgdep._chunk_rows() THEN all_possible / ceil(sqrt(pairs) / 8) END
+            ) - 1e-6)
+            -- Each process gets equal tiles: several, if reading the rows again costs little.
+            ELSE ceil((sum(cost + measuring_cost) OVER so_far - (cost + measuring_cost) / 2) / work
+                      * processes * ceil(work / (10 * processes * reading))) END AS step
+        FROM ordered JOIN methods USING (method)
+        WINDOW so_far AS (PARTITION BY method ORDER BY turn)
     )
-    SELECT method, array_agg(a ORDER BY place), array_agg(b ORDER BY place), sorted_by,
-           CASE method WHEN 'grouped' THEN total * grouped_cost + sum(cells) * cell_cost
-           ELSE total * coding_cost * greatest(count(DISTINCT a), count(DISTINCT b))
-                + sum(CASE method WHEN 'tiles' THEN total * tile_cost ELSE bitmap_cost END) END,
-           sum(pair_cost + cells * cell_cost)
-    FROM numbered GROUP BY method, sorted_by, step
-    ORDER BY 5 DESC;
+    SELECT method, array_agg(a ORDER BY turn), array_agg(b ORDER BY turn),
+           array_agg(anchor ORDER BY turn), array_agg(way ORDER BY turn),
+           coalesce(sum(cost), 2.5e-6 * total) + CASE method WHEN 'grouped' THEN 0
+               ELSE pgdep._reading_cost(reading_costs, array_agg(a) || array_agg(b)) END,
+           sum(measuring_cost)
+    FROM numbered GROUP BY method, step
+    ORDER BY 6 DESC;
 END
 $$;

@@ -4,54 +4,116 @@
 -- The counts are one vector: the rows; every column's totals; then every pair's cells, less those
 -- of each column's first level, which follow from the totals.
 
-CREATE FUNCTION pgdep._code_bits(levels int) RETURNS int
+CREATE FUNCTION pgdep._padded(string bytea) RETURNS bytea
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT length(ltrim(levels::bit(32)::text, '0'))
+    SELECT string || substr(decode(repeat('00', 512), 'hex'), 1, -length(string) & 511)
 $$;
 
--- Turns strings of 64-bit words, one word a row, into 64 bit planes each, lowest bit first.
--- Rows are padded with zeros to a multiple of 64, and reordered alike in every plane.
-CREATE FUNCTION pgdep._bit_planes(strings bytea[]) RETURNS varbit[]
+-- Turns a string of 64-bit words, one word a row, into the planes of their lowest bits, from the
+-- lowest up. Rows are padded with zeros to a multiple of 64. The string is cut in 64 pieces, and
+-- a plane has the first row of each piece, then the second of each, and so on.
+CREATE FUNCTION pgdep._bit_planes(string bytea, bits int) RETURNS varbit[]
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
-    words CONSTANT int := (length(strings[1]) + 511) / 512;
+    words CONSTANT int := (length(string) + 511) / 512;
+    patterns CONSTANT text[] := '{5555555555555555, 3333333333333333, 0f0f0f0f0f0f0f0f,'
+                                ' 00ff00ff00ff00ff, 0000ffff0000ffff, 00000000ffffffff}'::text[];
     planes varbit[];
-    string bytea;
-    last int := 0;
     distance int;
-    pattern text;
     mask varbit;
     swapped varbit;
 BEGIN
-    FOREACH string IN ARRAY strings LOOP
-        string := string || decode(repeat('00', 512 * words - length(string)), 'hex');
-        FOR piece IN 0 .. 63 LOOP
-            planes[last + 64 - piece] :=
-                ('x' || encode(substr(string, 8 * words * piece + 1, 8 * words), 'hex'))::varbit;
-        END LOOP;
-        last := last + 64;
+    string := pgdep._padded(string);
+    FOR piece IN 0 .. 63 LOOP
+        planes[64 - piece] :=
+            ('x' || encode(substr(string, 8 * words * piece + 1, 8 * words), 'hex'))::varbit;
     END LOOP;
     -- A butterfly transposition: each round swaps one bit of the piece's number with the same
     -- bit of the place in a word.
-    FOR distance, pattern IN
-        VALUES (32, '00000000ffffffff'), (16, '0000ffff0000ffff'), (8, '00ff00ff00ff00ff'),
-               (4, '0f0f0f0f0f0f0f0f'), (2, '3333333333333333'), (1, '5555555555555555')
-    LOOP
-        mask := ('x' || repeat(pattern, words))::varbit;
-        FOR high IN 1 .. last LOOP
-            CONTINUE WHEN (high - 1) & distance = 0;
-            swapped := (planes[high] # (planes[high - distance] >> distance)) & mask;
-            planes[high] := planes[high] # swapped;
-            planes[high - distance] := planes[high - distance] # (swapped << distance);
+    FOR round IN REVERSE 6 .. 1 LOOP
+        distance := 1 << (round - 1);
+        mask := ('x' || repeat(patterns[round], words))::varbit;
+        FOR block IN 0 .. bits - 1 BY 2 * distance LOOP
+            FOR low IN block + 1 .. block + distance LOOP
+                IF block + distance < bits THEN
+                    swapped := (planes[low + distance] # (planes[low] >> distance)) & mask;
+                    planes[low + distance] := planes[low + distance] # swapped;
+                    planes[low] := planes[low] # (swapped << distance);
+                ELSE
+                    -- The upper half of the block holds only bits that are not in use.
+                    planes[low] := planes[low] | (planes[low + distance] << distance);
+                END IF;
+            END LOOP;
         END LOOP;
     END LOOP;
-    RETURN planes;
+    RETURN planes[:bits];
 END
 $$;
 
--- Where each column's bits, totals and pairs are. Arrays by column have NULL for those unused.
+-- The bitmap of each of a field's codes from 1 up, from the planes of its word.
+CREATE FUNCTION pgdep._code_bitmaps(planes varbit[], field pgdep._field) RETURNS varbit[]
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    levels CONSTANT int := field.levels;
+    bitmaps varbit[];
+    plane varbit := planes[field.shift + field.bits];
+    bitmap varbit;
+BEGIN
+    -- From the highest bit down, each bitmap splits in two.
+    bitmaps[0] := ~ plane;
+    bitmaps[1 << (field.bits - 1)] := plane;
+    FOR bit IN REVERSE field.bits - 2 .. 0 LOOP
+        plane := planes[field.shift + bit + 1];
+        FOR code IN 0 .. levels BY 2 << bit LOOP
+            bitmap := bitmaps[code] & plane;
+            bitmaps[code] := bitmaps[code] # bitmap;
+            IF code + (1 << bit) <= levels THEN
+                bitmaps[code + (1 << bit)] := bitmap;
+            END IF;
+        END LOOP;
+    END LOOP;
+    RETURN bitmaps[1:];
+END
+$$;
+
+-- The bits that some fields, and those below them, take up in a word.
+CREATE FUNCTION pgdep._bits_in_use(fields pgdep._field[], word_number int) RETURNS int
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN (SELECT max(shift + bits) FROM unnest(fields) WHERE word = word_number);
+END
+$$;
+
+-- The bitmaps of a chunk, a string for each word. Those of the column at a place are numbered from
+-- the one after its offset.
+CREATE FUNCTION pgdep._chunk_bitmaps(strings bytea[], fields pgdep._field[], offsets int[])
+RETURNS varbit[]
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    planes varbit[];
+    bitmaps varbit[];
+    bitmap varbit;
+    at int;
+BEGIN
+    FOR word IN 1 .. cardinality(strings) LOOP
+        planes := pgdep._bit_planes(strings[word], pgdep._bits_in_use(fields, word));
+        FOR place IN 1 .. cardinality(fields) LOOP
+            CONTINUE WHEN fields[place].word IS DISTINCT FROM word;
+            at := offsets[place];
+            FOREACH bitmap IN ARRAY pgdep._code_bitmaps(planes, fields[place]) LOOP
+                at := at + 1;
+                bitmaps[at] := bitmap;
+            END LOOP;
+        END LOOP;
+    END LOOP;
+    RETURN bitmaps;
+END
+$$;
+
+-- Where each column's codes, totals and pairs are. Arrays by column have NULL for those unused.
 CREATE TYPE pgdep._bitmap_layout AS (
-    levels int[], lowest_planes int[], totals_after int[], firsts int[], seconds int[], size int
+    fields pgdep._field[], levels int[], totals_after int[], totals_end int, firsts int[],
+    seconds int[], size int
 );
 
 CREATE FUNCTION pgdep._chunk_counts(strings bytea[], layout pgdep._bitmap_layout) RETURNS bigint[]
@@ -62,40 +124,19 @@ DECLARE
     firsts CONSTANT int[] := layout.firsts;
     seconds CONSTANT int[] := layout.seconds;
     counts bigint[] := array_fill(0::bigint, ARRAY[layout.size]);
-    planes varbit[];
     bitmaps varbit[];
-    plane varbit;
     bitmap varbit;
     zero int;
     x_zero int;
-    at int;
+    at int := layout.totals_end;
 BEGIN
     IF strings[1] IS NULL THEN
         RETURN counts;
     END IF;
-    planes := pgdep._bit_planes(strings);
+    bitmaps := pgdep._chunk_bitmaps(strings, layout.fields, totals_after);
     counts[1] := length(strings[1]) / 8;
-    FOR place IN 1 .. cardinality(levels) LOOP
-        CONTINUE WHEN levels[place] IS NULL;
-        -- From the highest bit down, each bitmap splits in two. That of code 0 borrows the slot
-        -- before the column's own.
-        zero := totals_after[place];
-        plane := bitmaps[zero];
-        bitmaps[zero] := planes[1] | ~ planes[1];
-        FOR bit IN REVERSE pgdep._code_bits(levels[place]) - 1 .. 0 LOOP
-            FOR code IN 0 .. levels[place] BY 2 << bit LOOP
-                bitmap := bitmaps[zero + code] & planes[layout.lowest_planes[place] + bit];
-                bitmaps[zero + code] := bitmaps[zero + code] # bitmap;
-                IF code + (1 << bit) <= levels[place] THEN
-                    bitmaps[zero + code + (1 << bit)] := bitmap;
-                END IF;
-            END LOOP;
-        END LOOP;
-        bitmaps[zero] := plane;
-        at := zero + levels[place];
-        FOR level IN zero + 1 .. at LOOP
-            counts[level] := bit_count(bitmaps[level]);
-        END LOOP;
+    FOR level IN 2 .. at LOOP
+        counts[level] := bit_count(bitmaps[level]);
     END LOOP;
 
     FOR pair IN 1 .. cardinality(firsts) LOOP

@@ -1,95 +1,42 @@
 -- Writes the queries that feed chunks of rows to the bitmaps, and reads count tables from the sum.
 
--- The layout for some pairs; a select list of the words into which a row's codes are packed; and
--- the aggregate that joins rows of those words into strings.
-CREATE FUNCTION pgdep._packing(
-    codings pgdep._coding[], firsts int[], seconds int[],
-    OUT layout pgdep._bitmap_layout, OUT outputs text, OUT strings text
+-- The layout for some pairs; the query for the words of each row; and the aggregate that joins
+-- rows of those words into strings.
+CREATE FUNCTION pgdep._bitmap_reading(
+    request pgdep._request, codings pgdep._coding[], firsts int[], seconds int[],
+    OUT layout pgdep._bitmap_layout, OUT rows_query text, OUT strings text
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    words text[];
-    place int;
-    bits int;
-    word int := 1;
-    used int := 0;
+    packing CONSTANT record := pgdep._packing(codings, firsts || seconds);
 BEGIN
-    layout := ROW(
-        array_fill(NULL::int, ARRAY[cardinality(codings)]), NULL, NULL, firsts, seconds, 1);
-    FOR place IN SELECT DISTINCT unnest(firsts || seconds) ORDER BY 1 LOOP
-        layout.levels[place] := (codings[place]).levels;
-        bits := pgdep._code_bits(layout.levels[place]);
-        -- The sign bit stays clear.
-        IF used + bits > 63 THEN
-            word := word + 1;
-            used := 0;
-        END IF;
-        words[word] := concat_ws(' | ', words[word],
-                                 pgdep._code(codings[place], 'bigint', 1::bigint << used));
-        layout.lowest_planes[place] := 64 * (word - 1) + used + 1;
-        layout.totals_after[place] := layout.size;
-        layout.size := layout.size + layout.levels[place];
-        used := used + bits;
-    END LOOP;
-    layout.size := layout.size + (SELECT sum((layout.levels[a] - 1) * (layout.levels[b] - 1))
-                                  FROM unnest(firsts, seconds) AS pairs (a, b));
-    SELECT string_agg(format('%s AS w%s', packed, number), ', '),
-           format('ARRAY[%s]', string_agg(format('string_agg(int8send(w%s), '''')', number), ', '))
-    INTO outputs, strings FROM unnest(words) WITH ORDINALITY AS listed (packed, number);
+    SELECT packing.fields, array_agg(levels), array_agg(totals_after), 1 + sum(levels),
+           firsts, seconds
+    INTO layout
+    FROM (SELECT levels, 1 + sum(levels) OVER (ORDER BY ordinality) - levels AS totals_after
+          FROM unnest(packing.fields) WITH ORDINALITY) AS placed;
+    layout.size := layout.totals_end + (SELECT sum((layout.levels[a] - 1) * (layout.levels[b] - 1))
+                                        FROM unnest(firsts, seconds) AS pairs (a, b));
+    rows_query := format('SELECT %s %s', pgdep._word_list(packing.words), request.rows_from);
+    strings := format(
+        'ARRAY[%s]', pgdep._each('string_agg(int8send(w#), '''')', cardinality(packing.words)));
 END
-$$;
-
-CREATE FUNCTION pgdep._totals_end(layout pgdep._bitmap_layout) RETURNS int
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT 1 + sum(levels)::int FROM unnest(layout.levels) AS levels
 $$;
 
 -- Queries whose vectors add up to the counts.
 CREATE FUNCTION pgdep._bitmap_queries(
-    request pgdep._request, layout pgdep._bitmap_layout, outputs text, strings text
+    request pgdep._request, layout pgdep._bitmap_layout, rows_query text, strings text
 ) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- A chunk's bitmaps stay within 32 MB.
-    chunk_rows CONSTANT int := least(pgdep._chunk_rows(), 2 ^ 28 / pgdep._totals_end(layout));
-    summed CONSTANT text := format(
-        'SELECT pgdep._vector_sum(pgdep._chunk_counts(strings, %L)) FROM ', layout);
+    chunk_rows CONSTANT int := least(pgdep._chunk_rows(), 2 ^ 28 / layout.totals_end);
     most_queries CONSTANT int := 24;
-    pages record;
-    chunk_pages bigint;
-    chunks bigint;
-    queries int;
 BEGIN
-    SELECT max(size) AS longest, sum(size) AS total, bool_and(amname = 'heap') AS are_heaps
-    INTO pages
-    FROM (SELECT pg_relation_size(part) / current_setting('block_size')::int AS size, amname
-          FROM pgdep._parts(request.source) JOIN pg_class ON oid = part
-          JOIN pg_am ON pg_am.oid = relam WHERE request.has_ctid) AS parts;
-
-    IF (pages.are_heaps AND pages.total > 0) IS NOT TRUE THEN
-        RETURN ARRAY[summed || format(
-            $sql$(SELECT %s FROM (SELECT *, row_number() OVER () / %s AS chunk
-                                  FROM (SELECT %s %s OFFSET 0) AS coded) AS numbered
-                  GROUP BY chunk) AS chunks (strings)$sql$,
-            strings, chunk_rows, outputs, request.rows_from)];
-    END IF;
-
-    -- A range of pages applies to every partition. Pages count too, should the estimate be low.
-    chunks := ceil(greatest(request.estimated_rows, 8 * pages.total) / chunk_rows);
-    -- An even number keeps two workers busy to the end.
-    chunks := least(pages.longest, CASE WHEN chunks > 1 THEN chunks + chunks % 2 ELSE 1 END);
-    chunk_pages := ceil(pages.longest::float8 / chunks);
-    queries := least(most_queries, chunks);
     RETURN ARRAY(
-        SELECT summed || format(
-            $sql$generate_series(%s, %s, %s) AS "pgdep page", LATERAL (
-                     SELECT %s FROM (
-                         SELECT %s %s AND ctid >= format('(%%s,0)', "pgdep page")::tid
-                                      AND ctid < format('(%%s,0)', "pgdep page" + %3$s)::tid
-                     ) AS coded) AS chunks (strings)$sql$,
-            chunks * (query - 1) / queries * chunk_pages,
-            chunks * query / queries * chunk_pages - 1, chunk_pages,
-            strings, outputs, request.rows_from)
-        FROM generate_series(1, queries) AS query);
+        SELECT format('SELECT pgdep._vector_sum(pgdep._chunk_counts(chunk, %L)) FROM %s',
+                      layout, chunks)
+        FROM unnest(pgdep._chunks(request, rows_query, strings, chunk_rows, 10 * chunk_rows,
+                                  most_queries)) AS chunks);
 END
 $$;
 
@@ -103,7 +50,7 @@ DECLARE
     firsts CONSTANT int[] := layout.firsts;
     seconds CONSTANT int[] := layout.seconds;
     is_whole boolean[];
-    at int := pgdep._totals_end(layout);
+    at int := layout.totals_end;
     height int;
     width int;
     -- What is left of the totals, which ends up in the first row and the first column.
@@ -153,13 +100,12 @@ CREATE FUNCTION pgdep._count_by_bitmaps(
 ) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    template CONSTANT text := 'SELECT pgdep._measured_tables(%L, %s, '
-                              'ARRAY(SELECT pgdep._bitmap_tables(%L, (%s))), NULL, %s)';
-    packing CONSTANT record := pgdep._packing(codings, pass.firsts, pass.seconds);
-    layout pgdep._bitmap_layout := packing.layout;
+    tables CONSTANT text := 'SELECT * FROM pgdep._bitmap_tables(%L, (%s))';
+    reading CONSTANT record := pgdep._bitmap_reading(request, codings, pass.firsts, pass.seconds);
+    layout pgdep._bitmap_layout := reading.layout;
     counting CONSTANT text[] :=
-        pgdep._bitmap_queries(request, layout, packing.outputs, packing.strings);
-    head CONSTANT int := pgdep._totals_end(layout);
+        pgdep._bitmap_queries(request, layout, reading.rows_query, reading.strings);
+    head CONSTANT int := layout.totals_end;
     batches CONSTANT int := least(48, ceil(sqrt(cardinality(pass.firsts)) / 6));
     counts bigint[];
     batch record;
@@ -168,9 +114,8 @@ DECLARE
 BEGIN
     IF cardinality(counting) = 1 AND request.estimated_rows <= pgdep._chunk_rows() THEN
         PERFORM pgdep._progress(share);
-        RETURN ARRAY[format(
-            template, request, pgdep._legends_literal(legends, pass.firsts || pass.seconds),
-            layout, counting[1], kept_cells)];
+        RETURN ARRAY[pgdep._measuring_query(request, legends, pass.firsts || pass.seconds,
+                                            format(tables, layout, counting[1]), NULL, kept_cells)];
     END IF;
 
     SELECT pgdep._vector_sum(vector) INTO counts
@@ -186,9 +131,10 @@ BEGIN
     LOOP
         layout.firsts := batch.firsts;
         layout.seconds := batch.seconds;
-        measuring := measuring || format(
-            template, request, pgdep._legends_literal(legends, batch.firsts || batch.seconds),
-            layout, quote_literal(counts[:head] || counts[at + 1:at + batch.cells]), kept_cells);
+        measuring := measuring || pgdep._measuring_query(
+            request, legends, batch.firsts || batch.seconds,
+            format(tables, layout, quote_literal(counts[:head] || counts[at + 1:at + batch.cells])),
+            NULL, kept_cells);
         at := at + batch.cells;
     END LOOP;
     RETURN measuring;

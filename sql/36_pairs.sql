@@ -31,9 +31,8 @@ DECLARE
         ARRAY(SELECT pgdep._passes(request, codings, firsts, seconds, given));
     share_per_second CONSTANT float8 :=
         share / (SELECT sum(cost + measuring_cost) FROM unnest(steps));
-    legends CONSTANT pgdep._legend[] := ARRAY(SELECT pgdep._legend_of(coding, kept_cells)
+    legends CONSTANT pgdep._legend[] := ARRAY(SELECT pgdep._legend_of(request, coding, kept_cells)
                                               FROM unnest(codings) AS coding);
-    codes CONSTANT text[] := pgdep._tile_codes(codings, steps, given);
     step pgdep._pass;
     steps_left int := cardinality(steps);
     added text[];
@@ -47,8 +46,10 @@ BEGIN
                                              step.cost * share_per_second);
             step.cost := 0;
         ELSIF step.method = 'tiles' THEN
-            added := ARRAY[
-                pgdep._tile_query(request, codings, codes, legends, step, given, kept_cells)];
+            added := ARRAY[pgdep._measuring_query(
+                request, legends, step.firsts || step.seconds,
+                pgdep._tile_query(request, codings, step, given),
+                (pgdep._stratum_code(codings, given)).z_null, kept_cells)];
         ELSE
             added := ARRAY[pgdep._grouped_pair_query(request, codings, step.firsts[1],
                                                      step.seconds[1], given, kept_cells)];
@@ -73,7 +74,7 @@ $$;
 
 -- The codings that a sample suggests for the columns of some pairs, followed by the given ones.
 CREATE FUNCTION pgdep._first_codings(
-    request pgdep._request, columns pgdep._column[], firsts int[], seconds int[],
+    request pgdep._request, columns pgdep._column[], firsts int[], seconds int[], kept_cells int,
     OUT codings pgdep._coding[], OUT given int[]
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -88,6 +89,7 @@ BEGIN
     codings := pgdep._sampled_codings(request, columns, ARRAY(
         SELECT DISTINCT unnest(firsts || seconds || given)
         WHERE pgdep._is_worth_coding(request, cardinality(firsts))));
+    codings := pgdep._with_ranks(request, codings, kept_cells);
 END
 $$;
 
@@ -128,16 +130,16 @@ BEGIN
         IF attempt = 1 THEN
             request := pgdep._with_estimate(request, ARRAY(SELECT name FROM unnest(columns)));
             SELECT * INTO codings, given
-            FROM pgdep._first_codings(request, columns, firsts, seconds);
+            FROM pgdep._first_codings(request, columns, firsts, seconds, kept_cells);
         END IF;
         FOR place IN 1 .. cardinality(codings) LOOP
             IF attempt = 2 AND codings[place].state = 'sampled' AND is_counted[place] IS NULL THEN
                 codings[place].state := 'doubtful';
             ELSIF attempt = 3 THEN
-                codings[place] := ROW(codings[place].source, NULL, NULL, NULL);
+                codings[place] := ROW(codings[place].source, NULL, NULL, NULL, NULL);
             END IF;
         END LOOP;
-        codings := pgdep._settled_codings(request, codings);
+        codings := pgdep._with_ranks(request, pgdep._settled_codings(request, codings), kept_cells);
 
         FOR pair IN
             SELECT * FROM pgdep._run_steps(request, codings, firsts, seconds, given, kept_cells,

@@ -54,7 +54,8 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION pgdep._margin(totals bigint[]) RETURNS pgdep._margin
+-- singles is a number of further levels, each of one row.
+CREATE FUNCTION pgdep._margin(totals bigint[], singles bigint DEFAULT 0) RETURNS pgdep._margin
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
     margin pgdep._margin;
@@ -73,9 +74,11 @@ BEGIN
            sum(copies * size * (size - 1) * (size - 1) * (size - 1)),
            sum(copies * size * ln(whole / size::float8))
     INTO n, k, margin.largest, h1, h2, f1, f2, f3, margin.entropy
-    FROM (SELECT total::numeric AS size, count(*) AS copies,
-                 sum(total * count(*)) OVER ()::float8 AS whole
-          FROM (SELECT unnest(totals)) AS levels (total) WHERE total > 0 GROUP BY total) AS sizes;
+    FROM (SELECT total::numeric AS size, copies, sum(total * copies) OVER ()::float8 AS whole
+          FROM (SELECT total, count(*) FROM (SELECT unnest(totals)) AS levels (total)
+                WHERE total > 0 GROUP BY total
+                UNION ALL
+                SELECT 1, singles WHERE singles > 0) AS counted (total, copies)) AS sizes;
 
     margin.totals := totals;
     margin.n := n;
@@ -96,7 +99,7 @@ $$;
 
 -- The margin of one side of a count table. last is its highest level, if that is known.
 CREATE FUNCTION pgdep._margin_of(
-    levels int[], counts bigint[], is_key boolean, last int DEFAULT NULL
+    levels int[], counts bigint[], has_singles boolean, last int DEFAULT NULL
 ) RETURNS pgdep._margin
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
@@ -110,14 +113,11 @@ BEGIN
     FOR place IN 1 .. cardinality(levels) LOOP
         totals[levels[place]] := totals[levels[place]] + counts[place];
     END LOOP;
-    IF NOT is_key THEN
+    IF NOT has_singles THEN
         RETURN pgdep._margin(totals);
     END IF;
-    margin.n := totals[1];
-    margin.levels := margin.n;
-    margin.largest := 1;
-    margin.entropy := margin.n * ln(margin.n);
-    margin.v := margin.n - 1;
+    margin := pgdep._margin(0::bigint || totals[2:], totals[1]);
+    margin.totals[1] := 1;
     RETURN margin;
 END
 $$;

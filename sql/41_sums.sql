@@ -1,4 +1,6 @@
 -- Reduces a count table to the sums behind every measure.
+-- A cell of n singles stands for n cells of one row. So the rows in each are m, the least of n and
+-- its two totals, and any other cell has m = n.
 
 -- The sums that are taken within each level of x, in the arithmetic of the arguments' type.
 CREATE FUNCTION pgdep._within_levels(
@@ -18,16 +20,20 @@ BEGIN
     FROM (
         -- In a level that was not read, every row but one disagrees.
         SELECT total - x_levels - coalesce(sum(size - 1), 0)
-                   + coalesce(sum((size * size - squares - (size - read)) / size), 0) AS w,
-               total - x_levels - coalesce(sum(largest - 1), 0) AS misses,
-               sum((4 * cubes - 3 * squares * squares / size) / (size * size)) AS own,
-               sum((2 * squares_by_y - squares * by_y / size) / size) AS shared
+                   + coalesce(sum((size * size - squares - (size - read)) / size)
+                                  FILTER (WHERE size > 1), 0) AS w,
+               total - x_levels - coalesce(sum(least(largest, size) - 1), 0) AS misses,
+               sum(CASE size WHEN 1 THEN read
+                   ELSE (4 * cubes - 3 * squares * squares / size) / (size * size) END) AS own,
+               sum(CASE size WHEN 1 THEN by_y
+                   ELSE (2 * squares_by_y - squares * by_y / size) / size END) AS shared
         FROM (
-            SELECT x_totals[x] AS size, sum(n) AS read, max(n) AS largest,
-                   sum(n * n) AS squares, sum(n * n * n) AS cubes,
-                   sum(n * y_totals[y]) AS by_y, sum(n * n * y_totals[y]) AS squares_by_y
-            FROM (SELECT unnest(xs), unnest(ys), unnest(counts)) AS cells (x, y, n)
-            WHERE NOT is_sparse OR n > 1
+            SELECT x_totals[x] AS size, sum(n) AS read, max(m) AS largest,
+                   sum(n * m) AS squares, sum(n * m * m) AS cubes,
+                   sum(n * y_total) AS by_y, sum(n * m * y_total) AS squares_by_y
+            FROM (SELECT x, n, y_totals[y] AS y_total, least(n, y_totals[y]) AS m
+                  FROM (SELECT unnest(xs), unnest(ys), unnest(counts)) AS cells (x, y, n)
+                  WHERE NOT is_sparse OR n > 1 OFFSET 0) AS needed
             GROUP BY x) AS levels) AS whole;
 END
 $$;
@@ -91,17 +97,21 @@ DECLARE
     -- The products of the totals of the empty cells, each of which adds its expected count.
     missing float8;
 BEGIN
-    SELECT sum((n * total - product) * (n * total - product) / product),
-           total * total - sum(product), greatest(0, sum(n * ln(n * total / product)))
+    SELECT sum(n / m * (m * total - product) * (m * total - product) / product),
+           total * total - sum(n / m * product), greatest(0, sum(n * ln(m * total / product)))
     INTO chi2, missing, information
-    FROM (SELECT x_totals[unnest(xs)] * y_totals[unnest(ys)], unnest(counts)) AS cells (product, n);
+    FROM (SELECT n, least(n, x_total, y_total) AS m, x_total * y_total AS product
+          FROM (SELECT unnest(counts), x_totals[unnest(xs)], y_totals[unnest(ys)])
+              AS cells (n, x_total, y_total) OFFSET 0) AS products;
     IF cardinality(counts) = all_cells THEN
         missing := 0;
     ELSIF total > 2 ^ 26 THEN
         -- The square of the total is no longer exact.
         SELECT sum(x_totals[x] * absent) INTO missing
-        FROM (SELECT x, total - sum(y_totals[y]) AS absent
-              FROM (SELECT unnest(xs), unnest(ys)) AS cells (x, y) GROUP BY x) AS levels;
+        FROM (SELECT x, sum(n) / x_totals[x] * total
+                        - sum(n / least(n, x_totals[x], y_totals[y]) * y_totals[y]) AS absent
+              FROM (SELECT unnest(xs), unnest(ys), unnest(counts)) AS cells (x, y, n)
+              GROUP BY x) AS levels;
     END IF;
     chi2 := (chi2 + missing) / total;
 END
@@ -141,7 +151,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     FROM unnest(parts) WITH ORDINALITY, LATERAL (SELECT copies[ordinality]) AS weight (c)
 $$;
 
--- Identical strata, of which small ones have many, are summed once.
+-- Identical strata, of which small ones have many, are summed once. Only keys have singles here.
 CREATE FUNCTION pgdep._stratified_sums(cells pgdep._cells) RETURNS pgdep._both_sums
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
@@ -156,8 +166,9 @@ BEGIN
         FROM (SELECT * FROM numbered ORDER BY z, x, y) AS in_order GROUP BY z
     ), kinds AS MATERIALIZED (
         SELECT count(*) AS copies,
-               pgdep._stratum_sums(xs, ys, counts, pgdep._margin_of(xs, counts, cells.x_is_key),
-                                   pgdep._margin_of(ys, counts, cells.y_is_key)) AS kind
+               pgdep._stratum_sums(
+                   xs, ys, counts, pgdep._margin_of(xs, counts, cells.x_has_singles),
+                   pgdep._margin_of(ys, counts, cells.y_has_singles)) AS kind
         FROM strata GROUP BY xs, ys, counts
     )
     SELECT pgdep._added_sums(array_agg((kind).forward), array_agg(copies)),
@@ -165,10 +176,10 @@ BEGIN
            (SELECT count(DISTINCT x) FROM unnest(cells.x) AS x),
            (SELECT count(DISTINCT y) FROM unnest(cells.y) AS y)
     INTO sums FROM kinds;
-    IF cells.x_is_key THEN
+    IF cells.x_has_singles THEN
         sums.x_levels := (sums.forward).n;
     END IF;
-    IF cells.y_is_key THEN
+    IF cells.y_has_singles THEN
         sums.y_levels := (sums.forward).n;
     END IF;
     RETURN sums;
@@ -190,7 +201,8 @@ BEGIN
         RETURN pgdep._stratified_sums(cells);
     END IF;
     RETURN pgdep._stratum_sums(
-        cells.x, cells.y, cells.n, coalesce(x, pgdep._margin_of(cells.x, cells.n, cells.x_is_key)),
-        coalesce(y, pgdep._margin_of(cells.y, cells.n, cells.y_is_key)));
+        cells.x, cells.y, cells.n,
+        coalesce(x, pgdep._margin_of(cells.x, cells.n, cells.x_has_singles)),
+        coalesce(y, pgdep._margin_of(cells.y, cells.n, cells.y_has_singles)));
 END
 $$;

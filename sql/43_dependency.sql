@@ -144,17 +144,14 @@ CREATE FUNCTION pgdep._evaluate(
 ) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
-    complete pgdep._cells;
     null_rows bigint := 0;
     sums pgdep._both_sums;
 BEGIN
     IF coalesce(cells.x_null, cells.y_null, cells.z_null) IS NOT NULL THEN
-        complete := pgdep._without_nulls(cells);
-        SELECT coalesce(sum(n), 0) - coalesce(sum(kept), 0) INTO null_rows
-        FROM (SELECT unnest(cells.n), unnest(complete.n)) AS counts (n, kept);
+        null_rows := pgdep._null_rows(cells);
     END IF;
     IF drop_nulls AND null_rows > 0 THEN
-        cells := complete;
+        cells := pgdep._without_nulls(cells);
         sums := pgdep._table_sums(cells);
     ELSE
         sums := pgdep._table_sums(cells, x, y);
@@ -179,7 +176,7 @@ BEGIN
 
     IF null_rows > 0 AND NOT drop_nulls
        AND (pgdep._nulls_may_carry(forward) OR pgdep._nulls_may_carry(backward)) THEN
-        sums := pgdep._table_sums(complete);
+        sums := pgdep._table_sums(pgdep._without_nulls(cells));
         forward.note := pgdep._nulls_note(forward, sums.forward);
         backward.note := pgdep._nulls_note(backward, sums.backward);
     END IF;

@@ -78,7 +78,7 @@ BEGIN
     RETURN ROW(first, second, pgdep._named(measured.forward, request, x, y),
                pgdep._named(measured.backward, request, y, x),
                CASE WHEN cardinality(cells.n) <= kept_cells
-                         AND NOT (cells.x_is_key OR cells.y_is_key)
+                         AND NOT (cells.x_has_singles OR cells.y_has_singles)
                          AND cardinality(cells.x_labels) >= ALL (cells.x)
                          AND cardinality(cells.y_labels) >= ALL (cells.y) THEN cells END);
 END

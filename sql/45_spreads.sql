@@ -22,13 +22,6 @@ CREATE TYPE pgdep._spread AS (
     as_y float8[]           -- The centred invariants of the permutation cumulants.
 );
 
--- A list of a template's copies, with 1 to width in the place of #.
-CREATE FUNCTION pgdep._each(template text, width int, separator text DEFAULT ', ') RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT string_agg(replace(template, '#', place::text), separator)
-    FROM generate_series(1, width) AS place
-$$;
-
 -- SQL for the matrix of the sums of weight * v v', over the columns v1, v2...
 CREATE FUNCTION pgdep._scatter_sql(weight text, width int) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$

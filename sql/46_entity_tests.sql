@@ -180,7 +180,7 @@ DECLARE
 BEGIN
     SELECT array_agg(z) FILTER (WHERE z > 0), array_agg(x), array_agg(y), array_agg(n),
            false, false
-    INTO cells.z, cells.x, cells.y, cells.n, cells.x_is_key, cells.y_is_key
+    INTO cells.z, cells.x, cells.y, cells.n, cells.x_has_singles, cells.y_has_singles
     FROM (SELECT z, x[place], y, sum(copies)::bigint FROM unnest(entities) GROUP BY 1, 2, 3)
         AS counted (z, x, y, n);
     RETURN cells;

@@ -5,16 +5,12 @@ RETURNS SETOF pgdep.plan_step
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     names CONSTANT text[] := pgdep._scanned_names(request, wanted);
-    processes float8 := 1;
     glimpse pgdep._request;
     columns pgdep._column[];
     pairs record;
     survey record;
 BEGIN
     request := pgdep._with_estimate(request, names);
-    IF request.parallel_safe THEN
-        processes := greatest(1, current_setting('max_parallel_workers_per_gather')::int);
-    END IF;
     -- Quantiles are taken from the sample too.
     glimpse := request;
     glimpse.rows_from := format('FROM (SELECT %s %s) AS glimpse WHERE true',
@@ -24,7 +20,7 @@ BEGIN
     columns := ARRAY(SELECT one FROM unnest(pgdep._columns(glimpse, names)) AS one
                      WHERE one.kind <> 'unsupported');
     pairs := pgdep._all_pairs(cardinality(columns));
-    survey := pgdep._first_codings(request, columns, pairs.firsts, pairs.seconds);
+    survey := pgdep._first_codings(request, columns, pairs.firsts, pairs.seconds, 0);
 
     RETURN QUERY
     WITH steps AS (
@@ -45,7 +41,7 @@ BEGIN
                SELECT (survey.codings[place]).source.name
                FROM (SELECT DISTINCT unnest(firsts || seconds) FROM steps AS same
                      WHERE same.method = steps.method ORDER BY 1) AS used (place)),
-           request.estimated_rows::bigint, sum(cost) / processes, min(query)
+           request.estimated_rows::bigint, sum(cost) / pgdep._processes(request), min(query)
     FROM steps GROUP BY method
     ORDER BY array_position('{quantiles,survey,bitmaps,tiles,grouped}', method);
 END
@@ -71,15 +67,14 @@ CREATE FUNCTION pgdep._step_query(
 ) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    packing record;
+    reading record;
 BEGIN
     IF step.method = 'bitmaps' THEN
-        packing := pgdep._packing(codings, step.firsts, step.seconds);
+        reading := pgdep._bitmap_reading(request, codings, step.firsts, step.seconds);
         RETURN (pgdep._bitmap_queries(
-            request, packing.layout, packing.outputs, packing.strings))[1];
+            request, reading.layout, reading.rows_query, reading.strings))[1];
     ELSIF step.method = 'tiles' THEN
-        RETURN pgdep._tile_counts_query(
-            request, codings, pgdep._tile_codes(codings, ARRAY[step], given), step, given);
+        RETURN pgdep._tile_query(request, codings, step, given);
     END IF;
     RETURN pgdep._group_query(request, ARRAY(
         SELECT (codings[place]).source.level

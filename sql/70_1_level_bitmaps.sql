@@ -18,7 +18,7 @@ BEGIN
     codings := pgdep._sampled_codings(request, columns, places);
     FOR place IN 1 .. cardinality(codings) LOOP
         IF coalesce(codings[place].levels > most_levels, true) OR codings[place].source.is_key THEN
-            codings[place] := ROW(columns[place], NULL, NULL, NULL);
+            codings[place] := ROW(columns[place], NULL, NULL, NULL, NULL);
         END IF;
     END LOOP;
     codings := pgdep._settled_codings(request, codings);
@@ -31,7 +31,7 @@ BEGIN
 END
 $$;
 
--- NULL where bitmaps do not apply. Under nulls => 'drop', NULL has no bitmap.
+-- NULL where bitmaps do not apply. Under nulls => 'drop', NULL is not among the levels.
 CREATE FUNCTION pgdep._read_level_bitmaps(
     request pgdep._request, columns pgdep._column[], places int[]
 ) RETURNS pgdep._level_bitmaps
@@ -41,16 +41,12 @@ DECLARE
     -- The rows read are bounded too, since the estimate may be far too low.
     allowed CONSTANT int := least(most_rows, greatest(2 * request.estimated_rows, 100000));
     survey record;
-    packing record;
+    reading record;
     layout pgdep._bitmap_layout;
     strings bytea[];
-    planes varbit[];
-    plane varbit;
     place int;
+    last int;
     result pgdep._level_bitmaps;
-    bitmaps varbit[] := '{}'::varbit[];
-    bitmap varbit;
-    counted bigint;
 BEGIN
     IF request.weight IS NOT NULL OR request.estimated_rows > most_rows
        OR NOT pgdep._is_worth_coding(request, cardinality(places)) THEN
@@ -60,36 +56,27 @@ BEGIN
     IF cardinality(survey.coded) < 3 THEN
         RETURN NULL;
     END IF;
-    packing := pgdep._packing(survey.codings, survey.coded, survey.coded);
-    layout := packing.layout;
+    reading := pgdep._bitmap_reading(request, survey.codings, survey.coded, survey.coded);
+    layout := reading.layout;
     strings := (SELECT words FROM pgdep._read(request, format(
-        'SELECT %s FROM (SELECT %s %s LIMIT %s + 1) AS coded',
-        packing.strings, packing.outputs, request.rows_from, allowed)) AS read (words bytea[]));
+        'SELECT %s FROM (%s LIMIT %s + 1) AS coded',
+        reading.strings, reading.rows_query, allowed)) AS read (words bytea[]));
     result.total := length(strings[1]) / 8;
     IF (result.total <= allowed) IS NOT TRUE THEN
         RETURN NULL;
     END IF;
 
-    planes := pgdep._bit_planes(strings);
+    result.bitmaps := pgdep._chunk_bitmaps(strings, layout.fields, layout.totals_after);
     FOREACH place IN ARRAY survey.coded LOOP
-        result.starts[place] := cardinality(bitmaps) + 1;
-        counted := 0;
-        FOR code IN 1 .. layout.levels[place] LOOP
-            bitmap := planes[1] | ~ planes[1];
-            FOR bit IN 0 .. pgdep._code_bits(layout.levels[place]) - 1 LOOP
-                plane := planes[layout.lowest_planes[place] + bit];
-                bitmap := bitmap & CASE (code >> bit) & 1 WHEN 1 THEN plane ELSE ~ plane END;
-            END LOOP;
-            counted := counted + bit_count(bitmap);
-            CONTINUE WHEN request.drop_nulls AND code = pgdep._null_code(survey.codings[place]);
-            bitmaps := array_append(bitmaps, bitmap);
-        END LOOP;
+        result.starts[place] := layout.totals_after[place] + 1;
+        last := layout.totals_after[place] + layout.levels[place];
         -- Otherwise the survey has missed a value.
-        IF counted = result.total THEN
-            result.levels[place] := cardinality(bitmaps) + 1 - result.starts[place];
+        IF result.total = (SELECT sum(bit_count(result.bitmaps[level]))
+                           FROM generate_series(result.starts[place], last) AS level) THEN
+            result.levels[place] := layout.levels[place] - (
+                request.drop_nulls AND pgdep._null_code(survey.codings[place]) IS NOT NULL)::int;
         END IF;
     END LOOP;
-    result.bitmaps := bitmaps;
     RETURN result;
 END
 $$;

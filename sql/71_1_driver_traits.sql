@@ -10,7 +10,7 @@ DECLARE
     least_deviations CONSTANT float8 := greatest(2, sqrt(2 * ln(cardinality(cells.n))));
     focus int;
 BEGIN
-    IF cells.z IS NOT NULL OR cells.x_is_key THEN
+    IF cells.z IS NOT NULL OR cells.x_has_singles THEN
         RETURN NULL;
     ELSIF drop_nulls THEN
         cells := pgdep._without_nulls(cells);

@@ -1,0 +1,172 @@
+-- Counts pairs from a chunk of rows whose words are in arrays. A pair's column with more levels is
+-- its anchor, and the other its partner. The planner chooses one of three ways for each pair.
+
+CREATE TYPE pgdep._word AS (by_row bigint[]);
+
+-- The pairs of a pass, with those of one anchor together, and where their codes are.
+CREATE TYPE pgdep._tile AS (
+    firsts int[], seconds int[], anchors int[], ways text[], fields pgdep._field[],
+    stratum_word int, weight_word int
+);
+
+-- The cells of an anchor, x, and a partner, y.
+CREATE TYPE pgdep._tally AS (x int[], y int[], n bigint[]);
+
+-- For few cells, or weighted rows. The two codes are joined, since one integer hashes faster.
+CREATE FUNCTION pgdep._tally_by_hash(
+    xs bigint[], word bigint[], shift int, bits int, weights float8[], OUT tally pgdep._tally
+) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET enable_sort = off AS $$
+DECLARE
+    mask CONSTANT bigint := (1 << bits) - 1;
+BEGIN
+    SELECT array_agg((key >> bits)::int), array_agg((key & mask)::int), array_agg(n) INTO tally
+    FROM (SELECT key, coalesce(sum(weight)::bigint, count(*)) AS n
+          FROM (SELECT (unnest(xs) << bits) | ((unnest(word) >> shift) & mask), unnest(weights))
+              AS joined (key, weight) GROUP BY key) AS cells;
+END
+$$;
+
+-- For so many cells that a hash table would miss the processor's cache.
+CREATE FUNCTION pgdep._tally_by_sort(
+    xs bigint[], word bigint[], shift int, bits int, OUT tally pgdep._tally
+) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET enable_hashagg = off AS $$
+DECLARE
+    mask CONSTANT bigint := (1 << bits) - 1;
+BEGIN
+    SELECT array_agg((key >> bits)::int), array_agg((key & mask)::int), array_agg(n) INTO tally
+    FROM (SELECT key, count(*) AS n
+          FROM (SELECT (unnest(xs) << bits) | ((unnest(word) >> shift) & mask))
+              AS joined (key) GROUP BY key) AS cells;
+END
+$$;
+
+-- A word's bit planes, with the rows so ordered that each level of an anchor is a range of bits.
+CREATE TYPE pgdep._ranges AS (xs int[], starts int[], lengths int[], planes varbit[]);
+
+CREATE FUNCTION pgdep._ranges_of(xs bigint[], word bigint[], bits int, OUT ranges pgdep._ranges)
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET enable_sort = off AS $$
+DECLARE
+    strings bytea[];
+    widths int[];
+    whole bytea;
+BEGIN
+    SELECT array_agg(x), array_agg(string), array_agg(length(string) / 64),
+           array_agg(length(string) / 8), array_agg((upto - length(string)) / 8 + 1)
+    INTO ranges.xs, strings, widths, ranges.lengths, ranges.starts
+    FROM (SELECT x, string, sum(length(string)) OVER (ROWS UNBOUNDED PRECEDING) AS upto
+          FROM (SELECT x, pgdep._padded(string_agg(int8send(one), '')) AS string
+                FROM (SELECT unnest(xs), unnest(word)) AS coded (x, one) GROUP BY x) AS levels
+    ) AS placed;
+    -- Each of the 64 pieces that _bit_planes interleaves gets a 64th of every level.
+    SELECT string_agg((SELECT string_agg(substr(string, width * piece + 1, width), '')
+                       FROM (SELECT unnest(strings), unnest(widths)) AS levels (string, width)), '')
+    INTO whole FROM generate_series(0, 63) AS piece;
+    ranges.planes := pgdep._bit_planes(whole, bits);
+END
+$$;
+
+-- For a partner with few levels: a cell is the bits of one of its bitmaps within one range.
+CREATE FUNCTION pgdep._tally_by_ranges(
+    xs int[], starts int[], lengths int[], bitmaps varbit[], total int, OUT tally pgdep._tally
+) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    -- The code 0 has no bitmap.
+    IF total > (SELECT sum(bit_count(bitmap)) FROM unnest(bitmaps) AS bitmap) THEN
+        tally := ROW('{0}'::int[], '{0}'::int[], '{0}'::bigint[]);
+        RETURN;
+    END IF;
+    SELECT array_agg(x), array_agg(y), array_agg(n) INTO tally
+    FROM (SELECT unnest(xs), y,
+                 bit_count(substring(bitmap FROM unnest(starts) FOR unnest(lengths)))
+          FROM (SELECT unnest(bitmaps), generate_subscripts(bitmaps, 1)) AS levels (bitmap, y)
+    ) AS cells (x, y, n)
+    WHERE n > 0;
+END
+$$;
+
+-- A chunk's count tables, each with its place in the tile. Strata count as part of the anchor.
+CREATE FUNCTION pgdep._tile_tables(words pgdep._word[], tile pgdep._tile)
+RETURNS TABLE (turn int, counted pgdep._coded_table)
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    fields CONSTANT pgdep._field[] := tile.fields;
+    anchors CONSTANT int[] := tile.anchors;
+    weights CONSTANT float8[] := words[tile.weight_word].by_row;
+    anchor pgdep._field;
+    mask int;
+    partner pgdep._field;
+    xs bigint[];
+    ranges pgdep._ranges;
+    ranged_word int;
+    tally pgdep._tally;
+    zs int[];
+BEGIN
+    IF words[1].by_row IS NULL THEN
+        RETURN;
+    END IF;
+    FOR pair IN 1 .. cardinality(anchors) LOOP
+        IF anchors[pair] IS DISTINCT FROM anchors[pair - 1] THEN
+            anchor := fields[anchors[pair]];
+            mask := (1 << anchor.bits) - 1;
+            xs := ARRAY(
+                SELECT coalesce(z << anchor.bits, 0) | ((word >> anchor.shift) & mask)
+                FROM (SELECT unnest(words[tile.stratum_word].by_row),
+                             unnest(words[anchor.word].by_row)) AS coded (z, word));
+            ranged_word := NULL;
+        END IF;
+        partner := fields[tile.firsts[pair] + tile.seconds[pair] - anchors[pair]];
+
+        IF tile.ways[pair] = 'hash' THEN
+            tally := pgdep._tally_by_hash(
+                xs, words[partner.word].by_row, partner.shift, partner.bits, weights);
+        ELSIF tile.ways[pair] = 'sort' THEN
+            tally := pgdep._tally_by_sort(
+                xs, words[partner.word].by_row, partner.shift, partner.bits);
+        ELSE
+            IF ranged_word IS DISTINCT FROM partner.word THEN
+                ranged_word := partner.word;
+                ranges := pgdep._ranges_of(xs, words[ranged_word].by_row,
+                                           pgdep._bits_in_use(fields, ranged_word));
+            END IF;
+            tally := pgdep._tally_by_ranges(
+                ranges.xs, ranges.starts, ranges.lengths,
+                pgdep._code_bitmaps(ranges.planes, partner), cardinality(xs));
+        END IF;
+
+        IF tile.stratum_word IS NOT NULL THEN
+            SELECT array_agg(x >> anchor.bits), array_agg(x & mask)
+            INTO zs, tally.x FROM (SELECT unnest(tally.x)) AS joined (x);
+        END IF;
+        turn := pair;
+        IF anchors[pair] = tile.firsts[pair] THEN
+            counted := ROW(tile.firsts[pair], tile.seconds[pair], zs, tally.x, tally.y, tally.n);
+        ELSE
+            counted := ROW(tile.firsts[pair], tile.seconds[pair], zs, tally.y, tally.x, tally.n);
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+CREATE FUNCTION pgdep._added_tables(a pgdep._coded_table, b pgdep._coded_table)
+RETURNS pgdep._coded_table
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+SET enable_sort = off AS $$
+BEGIN
+    SELECT array_agg(z) FILTER (WHERE z IS NOT NULL), array_agg(x), array_agg(y), array_agg(n)
+    INTO a.z, a.x, a.y, a.n
+    FROM (SELECT z, x, y, sum(n::float8)::bigint AS n
+          FROM (SELECT unnest(a.z || b.z), unnest(a.x || b.x), unnest(a.y || b.y),
+                       unnest(a.n || b.n)) AS both_tables (z, x, y, n)
+          GROUP BY z, x, y) AS cells;
+    IF cardinality(a.n) > pgdep._most_cells() THEN
+        PERFORM pgdep._too_many_cells(pgdep._most_cells());
+    END IF;
+    RETURN a;
+END
+$$;
+
+CREATE AGGREGATE pgdep._table_sum(pgdep._coded_table) (
+    SFUNC = pgdep._added_tables, STYPE = pgdep._coded_table, PARALLEL = SAFE
+);
