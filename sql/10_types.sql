@@ -58,6 +58,8 @@ CREATE TYPE pgdep._margin AS (
     levels float8,
     largest float8,
     cubes float8,
+    exact_cubes numeric,
+    agreeing float8,        -- The chance that two different rows share a level.
     entropy float8,         -- Times n.
     v float8,
     exact_v numeric,

@@ -83,7 +83,9 @@ BEGIN
     margin.totals := totals;
     margin.n := n;
     margin.levels := k;
-    margin.cubes := f2 + 2 * f1 + n;
+    margin.exact_cubes := f2 + 2 * f1 + n;
+    margin.cubes := margin.exact_cubes;
+    margin.agreeing := f1::float8 / margin.n / greatest(margin.n - 1, 1);
     margin.exact_v := n - 1 - round(f1, 80) / n;
     margin.v := margin.exact_v;
     IF k > 1 AND k < n THEN

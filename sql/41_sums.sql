@@ -1,119 +1,62 @@
 -- Reduces a count table to the sums behind every measure.
--- A cell of n singles stands for n cells of one row. So the rows in each are m, the least of n and
--- its two totals, and any other cell has m = n.
 
--- The sums that are taken within each level of x, in the arithmetic of the arguments' type.
-CREATE FUNCTION pgdep._within_levels(
-    xs int[], ys int[], counts anyarray, x_totals anyarray, y_totals anyarray,
-    total anyelement, x_levels anyelement, v anyelement, y_cubes anyelement,
-    OUT w anyelement, OUT misses float8, OUT w_variance float8
-) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+-- The sums over cells, in the arithmetic of the arguments' type. The arrays of two are for x
+-- predicting y, and then for y predicting x: levels are the predictor's, vs and cubes the other's.
+CREATE FUNCTION pgdep._cell_sums(
+    xs int[], ys int[], counts anyarray, x_totals anyarray, y_totals anyarray, total anyelement,
+    levels anyarray, vs anyarray, cubes anyarray,
+    OUT ws anyarray, OUT agreements anyarray, OUT misses float8[], OUT w_variances float8[],
+    OUT chi2 float8, OUT information float8
+) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET enable_sort = off AS $$
 DECLARE
-    -- A sparse x has no interval. Without one, only the cells with several rows need be read.
-    is_sparse CONSTANT boolean := x_levels > total / 20;
+    -- A sparse predictor has no interval. Without one, only its cells of several rows matter.
+    x_is_dense CONSTANT boolean := levels[1] <= total / 20;
+    y_is_dense CONSTANT boolean := levels[2] <= total / 20;
+    side record;
 BEGIN
-    -- The variance is that of the delta method, expanded so that one pass gives it.
-    SELECT whole.w, whole.misses, CASE WHEN NOT is_sparse THEN
-           own - 4 * whole.w / v * shared / total + 4 * (whole.w / v) ^ 2 * y_cubes / total / total
-           - (total - whole.w - 2 * whole.w / v * (total - v)) ^ 2 / total END
-    INTO w, misses, w_variance
-    FROM (
-        -- In a level that was not read, every row but one disagrees.
-        SELECT total - x_levels - coalesce(sum(size - 1), 0)
-                   + coalesce(sum((size * size - squares - (size - read)) / size)
-                                  FILTER (WHERE size > 1), 0) AS w,
-               total - x_levels - coalesce(sum(least(largest, size) - 1), 0) AS misses,
-               sum(CASE size WHEN 1 THEN read
-                   ELSE (4 * cubes - 3 * squares * squares / size) / (size * size) END) AS own,
-               sum(CASE size WHEN 1 THEN by_y
-                   ELSE (2 * squares_by_y - squares * by_y / size) / size END) AS shared
+    -- A cell of n singles stands for n cells of m = 1 row. Any other has m = n.
+    FOR side IN
+        SELECT number,
+               -- In a level that was not read, every row but one disagrees.
+               total - levels[number] - coalesce(sum(size - 1), 0)
+                   + coalesce(sum((size * (size - 1) - pairs) / size), 0) AS w,
+               coalesce(sum(pairs / size), 0) AS agreement,
+               total - levels[number] - sum(largest - 1) AS misses,
+               sum(CASE size WHEN 1 THEN third ELSE
+                   (4 * third - 3 * (pairs + size) * (pairs + size) / size) / (size * size) END) AS own,
+               sum((2 * pairs_by_product + (1 - pairs / size) * by_product) / (size * size)) AS shared,
+               sum(squared_gaps) AS squared_gaps, sum(products) AS products, sum(logs) AS logs
         FROM (
-            SELECT x_totals[x] AS size, sum(n) AS read, max(m) AS largest,
-                   sum(n * m) AS squares, sum(n * m * m) AS cubes,
-                   sum(n * y_total) AS by_y, sum(n * m * y_total) AS squares_by_y
-            FROM (SELECT x, n, y_totals[y] AS y_total, least(n, y_totals[y]) AS m
-                  FROM (SELECT unnest(xs), unnest(ys), unnest(counts)) AS cells (x, y, n)
-                  WHERE NOT is_sparse OR n > 1 OFFSET 0) AS needed
-            GROUP BY x) AS levels) AS whole;
-END
-$$;
-
--- One stratum's sums for x predicting y.
-CREATE FUNCTION pgdep._directed_sums(
-    xs int[], ys int[], counts float8[], x pgdep._margin, y pgdep._margin,
-    chi2 float8, information float8
-) RETURNS pgdep._sums
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
-DECLARE
-    n CONSTANT float8 := x.n;
-    ew CONSTANT float8 := y.v * (n - x.levels) / greatest(n - 1, 1);
-    sums pgdep._sums := ROW(
-        n, ew, y.v, ew, 0, 0, 0, 0, NULL, n - y.largest, chi2, n * (least(x.levels, y.levels) - 1),
-        (x.levels - 1) * (y.levels - 1), information, y.entropy, NULL);
-    cumulants record;
-    rough record;
-    exact record;
-BEGIN
-    IF x.as_x IS NULL OR y.as_y IS NULL THEN
-        -- With a constant or a key, every permutation gives the same table.
-        sums.misses := least(n - x.levels, n - y.largest);
-        RETURN sums;
-    END IF;
-
-    cumulants := pgdep._cumulants(n, x.as_x, y.as_y);
-    IF n < 2 ^ 26 AND ew < 1e7 * sqrt(cumulants.k2) AND n < 1e11 * cumulants.k2 THEN
-        rough := pgdep._within_levels(
-            xs, ys, counts, x.totals, y.totals, n, x.levels, y.v, y.cubes);
-        sums.w := rough.w;
-        sums.d := ew - rough.w;
-        sums.misses := rough.misses;
-        sums.w_variance := rough.w_variance;
-    ELSE
-        -- Here a float8 would lose the difference between w and its mean, or w's variance.
-        exact := pgdep._within_levels(
-            xs, ys, counts::bigint[]::numeric(60, 40)[], x.totals::bigint[]::numeric[],
-            y.totals::bigint[]::numeric[], n::bigint::numeric, x.levels::bigint::numeric, y.exact_v,
-            (SELECT sum(total ^ 3) FROM unnest(y.totals::bigint[]::numeric[]) AS total));
-        sums.w := exact.w;
-        sums.d := round(y.exact_v * (n - x.levels)::bigint / (n - 1)::bigint - exact.w, 30);
-        sums.misses := exact.misses;
-        sums.w_variance := exact.w_variance;
-    END IF;
-    IF cumulants.k2 > 0 THEN
-        sums.k2 := cumulants.k2;
-        sums.k3 := cumulants.k3;
-        sums.kh := greatest(cumulants.lumpy, cumulants.k2 * x.least_step);
-    END IF;
-    RETURN sums;
-END
-$$;
-
--- Pearson's chi-square, and the mutual information times n, of one stratum.
-CREATE FUNCTION pgdep._association(
-    xs int[], ys int[], counts float8[], x_totals float8[], y_totals float8[], total float8,
-    all_cells float8, OUT chi2 float8, OUT information float8
-) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
-DECLARE
-    -- The products of the totals of the empty cells, each of which adds its expected count.
-    missing float8;
-BEGIN
-    SELECT sum(n / m * (m * total - product) * (m * total - product) / product),
-           total * total - sum(n / m * product), greatest(0, sum(n * ln(m * total / product)))
-    INTO chi2, missing, information
-    FROM (SELECT n, least(n, x_total, y_total) AS m, x_total * y_total AS product
-          FROM (SELECT unnest(counts), x_totals[unnest(xs)], y_totals[unnest(ys)])
-              AS cells (n, x_total, y_total) OFFSET 0) AS products;
-    IF cardinality(counts) = all_cells THEN
-        missing := 0;
-    ELSIF total > 2 ^ 26 THEN
-        -- The square of the total is no longer exact.
-        SELECT sum(x_totals[x] * absent) INTO missing
-        FROM (SELECT x, sum(n) / x_totals[x] * total
-                        - sum(n / least(n, x_totals[x], y_totals[y]) * y_totals[y]) AS absent
-              FROM (SELECT unnest(xs), unnest(ys), unnest(counts)) AS cells (x, y, n)
-              GROUP BY x) AS levels;
-    END IF;
-    chi2 := (chi2 + missing) / total;
+            SELECT GROUPING(x) + 1 AS number, coalesce(x_totals[x], y_totals[y]) AS size,
+                   max(m) AS largest, sum(pairs) AS pairs, sum(n * m * m) AS third,
+                   sum(n * product) AS by_product, sum(pairs * product) AS pairs_by_product,
+                   sum(copies * gap * gap / product) AS squared_gaps,
+                   sum(copies * product) AS products,
+                   sum(n * ln((m * total / product)::float8)) AS logs
+            FROM (
+                SELECT CASE WHEN x_is_dense OR m > 1 THEN x END AS x,
+                       CASE WHEN y_is_dense OR m > 1 THEN y END AS y, n, m, product,
+                       n * (m - 1) AS pairs, n / m AS copies, m * total - product AS gap
+                FROM (SELECT x, y, n, least(n, x_totals[x], y_totals[y]) AS m,
+                             x_totals[x] * y_totals[y] AS product
+                      FROM (SELECT unnest(xs), unnest(ys), unnest(counts)) AS cells (x, y, n)
+                      OFFSET 0) AS sized OFFSET 0) AS terms
+            GROUP BY GROUPING SETS (x, y)) AS by_level
+        GROUP BY number
+    LOOP
+        ws[side.number] := side.w;
+        agreements[side.number] := side.agreement;
+        misses[side.number] := side.misses;
+        -- The variance is that of the delta method, expanded so that one pass gives it.
+        w_variances[side.number] := CASE WHEN levels[side.number] <= total / 20 THEN
+            side.own - 4 * side.w / vs[side.number] * side.shared / total
+            + 4 * (side.w / vs[side.number]) ^ 2 * cubes[side.number] / total / total
+            - (total - side.w - 2 * side.w / vs[side.number] * (total - vs[side.number])) ^ 2 / total
+            END;
+    END LOOP;
+    -- An empty cell adds its expected count.
+    chi2 := (side.squared_gaps + (total * total - side.products)) / total;
+    information := greatest(0, side.logs);
 END
 $$;
 
@@ -121,25 +64,93 @@ CREATE TYPE pgdep._both_sums AS (
     forward pgdep._sums, backward pgdep._sums, x_levels bigint, y_levels bigint
 );
 
+-- The sums for x predicting y that follow from the margins. With a constant or a key, every
+-- permutation gives the same table, and these are all.
+CREATE FUNCTION pgdep._sums_of_margins(x pgdep._margin, y pgdep._margin) RETURNS pgdep._sums
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    n CONSTANT float8 := x.n;
+    ew CONSTANT float8 := y.v * (n - x.levels) / greatest(n - 1, 1);
+    largest_chi2 CONSTANT float8 := n * (least(x.levels, y.levels) - 1);
+    sums pgdep._sums := ROW(
+        n, ew, y.v, ew, 0::float8, 0::float8, 0::float8, 0::float8,
+        least(n - x.levels, n - y.largest), n - y.largest, largest_chi2, largest_chi2,
+        (x.levels - 1) * (y.levels - 1), least(x.entropy, y.entropy), y.entropy, NULL::float8);
+    cumulants record;
+BEGIN
+    IF x.as_x IS NOT NULL AND y.as_y IS NOT NULL THEN
+        cumulants := pgdep._cumulants(n, x.as_x, y.as_y);
+        IF cumulants.k2 > 0 THEN
+            sums.k2 := cumulants.k2;
+            sums.k3 := cumulants.k3;
+            sums.kh := greatest(cumulants.lumpy, cumulants.k2 * x.least_step);
+        END IF;
+    END IF;
+    RETURN sums;
+END
+$$;
+
+-- One direction's sums, with those of _cell_sums in their place.
+CREATE FUNCTION pgdep._with_cell_sums(
+    sums pgdep._sums, w float8, d float8, misses float8, w_variance float8, chi2 float8,
+    information float8
+) RETURNS pgdep._sums
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT ROW(sums.n, w, sums.v, sums.ew, d, sums.k2, sums.k3, sums.kh, misses, sums.blind_misses,
+               chi2, sums.largest_chi2, sums.dof, information, sums.entropy,
+               w_variance)::pgdep._sums
+$$;
+
+-- One stratum's sums both ways.
 CREATE FUNCTION pgdep._stratum_sums(
-    xs int[], ys int[], counts float8[], x pgdep._margin, y pgdep._margin
+    xs int[], ys int[], counts bigint[], x pgdep._margin, y pgdep._margin
 ) RETURNS pgdep._both_sums
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
-    -- These hold where either side is a constant or a key.
-    chi2 float8 := x.n * (least(x.levels, y.levels) - 1);
-    information float8 := least(x.entropy, y.entropy);
-    association record;
+    n CONSTANT float8 := x.n;
+    levels CONSTANT float8[] := ARRAY[x.levels, y.levels];
+    sums pgdep._sums[] := ARRAY[pgdep._sums_of_margins(x, y), pgdep._sums_of_margins(y, x)];
+    -- The mean over permutations of the agreement, which is n - levels - w.
+    means CONSTANT float8[] := ARRAY[y.agreeing * (n - x.levels), x.agreeing * (n - y.levels)];
+    one pgdep._sums;
+    is_precise boolean := n < 2 ^ 26;
+    rough record;
+    exact record;
 BEGIN
-    IF x.as_x IS NOT NULL AND y.as_y IS NOT NULL THEN
-        association := pgdep._association(xs, ys, counts, x.totals, y.totals, x.n,
-                                          x.levels * y.levels);
-        chi2 := association.chi2;
-        information := association.information;
+    IF x.as_x IS NULL OR y.as_y IS NULL THEN
+        RETURN ROW(sums[1], sums[2], x.levels::bigint, y.levels::bigint);
     END IF;
-    RETURN ROW(pgdep._directed_sums(xs, ys, counts, x, y, chi2, information),
-               pgdep._directed_sums(ys, xs, counts, y, x, chi2, information),
-               x.levels::bigint, y.levels::bigint);
+    IF is_precise THEN
+        rough := pgdep._cell_sums(xs, ys, counts::float8[], x.totals, y.totals, n, levels,
+                                  ARRAY[y.v, x.v], ARRAY[y.cubes, x.cubes]);
+        FOR side IN 1 .. 2 LOOP
+            one := sums[side];
+            -- Of two equal differences, that of the smaller numbers keeps more digits.
+            sums[side] := pgdep._with_cell_sums(
+                one, rough.ws[side],
+                CASE WHEN one.ew < means[side] THEN one.ew - rough.ws[side]
+                     ELSE rough.agreements[side] - means[side] END,
+                rough.misses[side], rough.w_variances[side], rough.chi2, rough.information);
+            is_precise := is_precise AND least(one.ew, means[side]) < 1e7 * sqrt(one.k2) AND (
+                rough.w_variances[side] IS NULL
+                OR n - least(rough.ws[side], one.v) < 1e11 * one.k2);
+        END LOOP;
+    END IF;
+    IF NOT is_precise THEN
+        -- A float8 would lose the difference between w and its mean, or w's variance.
+        exact := pgdep._cell_sums(
+            xs, ys, counts::numeric(60, 40)[], x.totals::bigint[]::numeric[],
+            y.totals::bigint[]::numeric[], n::bigint::numeric, levels::bigint[]::numeric[],
+            ARRAY[y.exact_v, x.exact_v], ARRAY[y.exact_cubes, x.exact_cubes]);
+        FOR side IN 1 .. 2 LOOP
+            sums[side] := pgdep._with_cell_sums(
+                sums[side], exact.ws[side],
+                round(CASE side WHEN 1 THEN y.exact_v ELSE x.exact_v END
+                      * (n - levels[side])::bigint / (n - 1)::bigint - exact.ws[side], 30),
+                exact.misses[side], exact.w_variances[side], exact.chi2, exact.information);
+        END LOOP;
+    END IF;
+    RETURN ROW(sums[1], sums[2], x.levels::bigint, y.levels::bigint);
 END
 $$;
 
