@@ -2,8 +2,9 @@
 
 -- The SET clauses also undo the set_config calls. Values must print in a form that reads back the
 -- same. DateStyle keeps the caller's order of day and month for input.
-CREATE FUNCTION pgdep._read(request pgdep._request, query text, argument text[] DEFAULT NULL)
-RETURNS SETOF record
+CREATE FUNCTION pgdep._read(
+    request pgdep._request, query text, argument anyarray DEFAULT NULL::text[]
+) RETURNS SETOF record
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB'
 SET jit = off SET extra_float_digits = 3 SET DateStyle = ISO SET array_nulls = on
 SET enable_partitionwise_aggregate = off AS $$
@@ -27,25 +28,47 @@ BEGIN
 END
 $$;
 
--- One branch of a Parallel Append. Its cost makes the planner hand branches to workers.
-CREATE FUNCTION pgdep._branch(queries text[], share_each float8) RETURNS SETOF record
-LANGUAGE plpgsql STABLE PARALLEL SAFE COST 1e9 ROWS 1 AS $$
-DECLARE
-    query text;
+-- One branch of a Parallel Append: the queries that one process takes at a time.
+CREATE FUNCTION pgdep._branch(queries text[]) RETURNS SETOF text
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
-    FOREACH query IN ARRAY queries LOOP
-        RETURN QUERY EXECUTE query;
-        IF share_each > 0 THEN
-            PERFORM pgdep._progress(share_each);
-        END IF;
-    END LOOP;
+    RETURN QUERY SELECT unnest(queries);
+END
+$$;
+
+CREATE FUNCTION pgdep._run(query text, words pgdep._word[], share float8) RETURNS SETOF record
+LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 1 AS $$
+BEGIN
+    RETURN QUERY EXECUTE query USING words;
+    IF share > 0 THEN
+        PERFORM pgdep._progress(share);
+    END IF;
+END
+$$;
+
+-- The planner charges a function in FROM once, however often it runs. A filter with this cost
+-- makes it hand the calls of _run to workers.
+CREATE FUNCTION pgdep._is_costly(result anyelement) RETURNS boolean
+LANGUAGE plpgsql STABLE PARALLEL SAFE COST 1e9 AS $$
+BEGIN
+    RETURN result IS DISTINCT FROM NULL;
+END
+$$;
+
+-- A subquery that calls this runs in the leader, which hands the workers its value as it is. They
+-- would get a constant as part of the plan, a byte at a time in text.
+CREATE FUNCTION pgdep._from_leader(words pgdep._word[]) RETURNS pgdep._word[]
+LANGUAGE plpgsql STABLE PARALLEL RESTRICTED AS $$
+BEGIN
+    RETURN words;
 END
 $$;
 
 -- All rows of some queries, in any order. shape defines their columns, seconds estimates their
--- time, and share is their part in the progress.
+-- time, share is their part in the progress, and words is their $1.
 CREATE FUNCTION pgdep._read_all(
-    request pgdep._request, queries text[], shape text, seconds float8, share float8 DEFAULT 0
+    request pgdep._request, queries text[], shape text, seconds float8, share float8 DEFAULT 0,
+    words pgdep._word[] DEFAULT NULL
 ) RETURNS SETOF record
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 SET parallel_leader_participation = on AS $$
@@ -60,16 +83,20 @@ BEGIN
         RETURN;
     END IF;
     together := (
-        SELECT string_agg(format('SELECT * FROM pgdep._branch(%L, %s) AS branch (%s)',
-                                 own, share / cardinality(queries), shape), E'\nUNION ALL ')
+        SELECT format($sql$
+            SELECT result.* FROM (%s) AS dealt (query),
+                pgdep._run(query, (SELECT pgdep._from_leader($1)), %s) AS result (%s)
+            WHERE query <> '' OR pgdep._is_costly(result)$sql$,
+            string_agg(format('SELECT * FROM pgdep._branch(%L)', own), ' UNION ALL '),
+            share / cardinality(queries), shape)
         FROM (SELECT array_agg(query) FROM unnest(queries) WITH ORDINALITY AS listed (query, place)
               GROUP BY (place - 1) % branches ORDER BY (place - 1) % branches) AS dealt (own));
     IF branches > 1 AND current_setting('max_parallel_workers_per_gather')::int > 1 THEN
         -- While the leader ran a branch, workers would wait for it to take their results.
         PERFORM set_config('parallel_leader_participation', 'off', true);
     END IF;
-    RETURN QUERY EXECUTE format('SELECT * FROM pgdep._read($1, $2) AS together (%s)', shape)
-        USING request, together;
+    RETURN QUERY EXECUTE format('SELECT * FROM pgdep._read($1, $2, $3) AS together (%s)', shape)
+        USING request, together, words;
 END
 $$;
 

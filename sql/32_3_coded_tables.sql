@@ -65,7 +65,8 @@ $$;
 -- Measures the _coded_table rows of a query. They are from one pass over the rows, so a column's
 -- margin serves all its pairs. A table with a value that the survey missed is left out.
 CREATE FUNCTION pgdep._measured_tables(
-    request pgdep._request, legends pgdep._legend[], query text, z_null int, kept_cells int
+    request pgdep._request, legends pgdep._legend[], query text, z_null int, kept_cells int,
+    words pgdep._word[]
 ) RETURNS SETOF pgdep._pair
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -76,7 +77,7 @@ DECLARE
     x pgdep._legend;
     y pgdep._legend;
 BEGIN
-    OPEN tables NO SCROLL FOR EXECUTE query;
+    OPEN tables NO SCROLL FOR EXECUTE query USING words;
     LOOP
         FETCH tables INTO counted;
         EXIT WHEN NOT FOUND;
@@ -118,7 +119,7 @@ BEGIN
     FOR place IN SELECT DISTINCT unnest(places) LOOP
         used[place] := legends[place];
     END LOOP;
-    RETURN format('SELECT pgdep._measured_tables(%L, %L, %L, %L, %s)',
+    RETURN format('SELECT pgdep._measured_tables(%L, %L, %L, %L, %s, $1)',
                   request, used, tables_query, z_null, kept_cells);
 END
 $$;

@@ -1,10 +1,11 @@
 -- Chooses a counting method for each pair, and groups the pairs into steps.
 -- Estimates decide the time taken, never the answer.
 
--- One pass over the rows. cost is in seconds of one processor, and so is measuring_cost.
+-- One pass over the rows. The tiles that are shared take them from one copy in memory.
+-- cost is in seconds of one processor, and so is measuring_cost.
 CREATE TYPE pgdep._pass AS (
-    method text, firsts int[], seconds int[], anchors int[], ways text[], cost float8,
-    measuring_cost float8
+    method text, firsts int[], seconds int[], anchors int[], ways text[], is_shared boolean,
+    cost float8, measuring_cost float8
 );
 
 -- The rows that bitmaps count at a time: few enough to stay in the processor's cache.
@@ -96,9 +97,9 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION pgdep._reading_cost(costs float8[], places int[]) RETURNS float8
+CREATE FUNCTION pgdep._sum_at(terms float8[], places int[]) RETURNS float8
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT sum(costs[place]) FROM (SELECT DISTINCT unnest(places)) AS used (place)
+    SELECT sum(terms[place]) FROM (SELECT DISTINCT unnest(places)) AS used (place)
 $$;
 
 CREATE FUNCTION pgdep._passes(
@@ -109,17 +110,21 @@ DECLARE
     cell_cost CONSTANT float8 := 7e-7;
     pair_cost CONSTANT float8 := 2.5e-4;
     most_bitmap_cells CONSTANT int := 2000000;
+    -- They pass through shared memory, of which a container may have only 64 MB.
+    most_shared_words CONSTANT int := 2000000;
     total CONSTANT float8 := request.estimated_rows;
     processes CONSTANT int := pgdep._processes(request);
     levels float8[];
     are_ranked boolean[];
     reading_costs float8[];
+    word_shares float8[];
     strata float8;
 BEGIN
     SELECT array_agg(CASE state WHEN 'ranked' THEN likely_levels ELSE coding.levels END),
            array_agg(state IS NOT DISTINCT FROM 'ranked'),
-           array_agg(2e-4 + total * CASE state WHEN 'ranked' THEN 1e-6 ELSE 7e-8 END)
-    INTO levels, are_ranked, reading_costs FROM unnest(codings) AS coding;
+           array_agg(2e-4 + total * CASE state WHEN 'ranked' THEN 1e-6 ELSE 7e-8 END),
+           array_agg(coalesce(pgdep._code_bits(coding.levels) / 56.0, 1))
+    INTO levels, are_ranked, reading_costs, word_shares FROM unnest(codings) AS coding;
     SELECT exp(least(100, coalesce(sum(ln(coalesce(levels[place], 1e10))), 0))) INTO strata
     FROM unnest(given) AS place;
 
@@ -129,15 +134,23 @@ BEGIN
                pair_cost + coalesce(cells, total) * cell_cost AS measuring_cost
         FROM pgdep._ways(request, levels, are_ranked, firsts, seconds, strata)
     ), methods AS (
-        SELECT method, sum(cost + measuring_cost) AS work, sum(possible) AS all_possible,
-               count(*) AS pairs,
-               pgdep._reading_cost(reading_costs, array_agg(a) || array_agg(b)) AS reading
-        FROM chosen GROUP BY method
+        SELECT *, CASE WHEN is_shared THEN 5e-3 + 5e-4 * columns + 2e-8 * total * words
+                       ELSE reading END AS overhead
+        FROM (SELECT method, sum(cost + measuring_cost) AS work, sum(possible) AS all_possible,
+                     count(*) AS pairs, count(DISTINCT partner) AS columns,
+                     pgdep._sum_at(reading_costs, array_agg(a) || array_agg(b)) AS reading,
+                     ceil(pgdep._sum_at(word_shares, array_agg(a) || array_agg(b)))
+                     + sign(cardinality(given)) + (request.weight IS NOT NULL)::int AS words
+              FROM chosen GROUP BY method) AS summed,
+             LATERAL (SELECT method = 'tiles' AND total * words <= most_shared_words)
+                 AS fitting (is_shared)
     ), ordered AS (
         -- A tile takes an anchor's pairs together, small tables first, with a block of partners.
-        SELECT *, CASE method WHEN 'tiles' THEN row_number() OVER (
-            ORDER BY partner / 64, levels[anchor], anchor, levels[partner], partner
-        ) ELSE place END AS turn
+        -- The pairs that use its ranges are one task.
+        SELECT *, CASE method WHEN 'tiles' THEN rank() OVER (
+            ORDER BY partner / 100, levels[anchor], anchor,
+                     CASE way WHEN 'ranges' THEN 0 ELSE levels[partner] + partner / 2e3 END
+        ) ELSE place END AS task
         FROM chosen
     ), numbered AS (
         SELECT *, CASE method
@@ -147,18 +160,22 @@ BEGIN
                 most_bitmap_cells,
                 CASE WHEN total <= pgdep._chunk_rows() THEN all_possible / ceil(sqrt(pairs) / 8) END
             ) - 1e-6)
-            -- Each process gets equal tiles: several, if reading the rows again costs little.
-            ELSE ceil((sum(cost + measuring_cost) OVER so_far - (cost + measuring_cost) / 2) / work
-                      * processes * ceil(work / (10 * processes * reading))) END AS step
+            -- Each process gets equal tiles: several, if another costs little.
+            ELSE ceil((sum(cost + measuring_cost) OVER so_far
+                       - sum(cost + measuring_cost) OVER (so_far RANGE CURRENT ROW) / 2) / work
+                      * processes * ceil(work / (10 * processes * overhead))) END AS step
         FROM ordered JOIN methods USING (method)
-        WINDOW so_far AS (PARTITION BY method ORDER BY turn)
+        WINDOW so_far AS (PARTITION BY method ORDER BY task)
     )
-    SELECT method, array_agg(a ORDER BY turn), array_agg(b ORDER BY turn),
-           array_agg(anchor ORDER BY turn), array_agg(way ORDER BY turn),
-           coalesce(sum(cost), 2.5e-6 * total) + CASE method WHEN 'grouped' THEN 0
-               ELSE pgdep._reading_cost(reading_costs, array_agg(a) || array_agg(b)) END,
+    SELECT method, array_agg(a), array_agg(b), array_agg(anchor), array_agg(way), is_shared,
+           coalesce(sum(cost), 2.5e-6 * total) + CASE
+               WHEN method = 'grouped' THEN 0
+               WHEN is_shared THEN min(overhead) + min(reading) * sum(cost) / min(work)
+               ELSE pgdep._sum_at(reading_costs, array_agg(a) || array_agg(b)) END AS counting,
            sum(measuring_cost)
-    FROM numbered GROUP BY method, step
-    ORDER BY 6 DESC;
+    FROM (SELECT * FROM numbered
+          ORDER BY method, step, is_shared, task, levels[partner], partner) AS in_turn
+    GROUP BY method, step, is_shared
+    ORDER BY coalesce(sum(cost), total) + sum(measuring_cost) DESC;
 END
 $$;

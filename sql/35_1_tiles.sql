@@ -1,41 +1,40 @@
 -- Counts pairs from a chunk of rows whose words are in arrays. A pair's column with more levels is
 -- its anchor, and the other its partner. The planner chooses one of three ways for each pair.
 
-CREATE TYPE pgdep._word AS (by_row bigint[]);
-
--- The pairs of a pass, with those of one anchor together, and where their codes are.
-CREATE TYPE pgdep._tile AS (
-    firsts int[], seconds int[], anchors int[], ways text[], fields pgdep._field[],
-    stratum_word int, weight_word int
-);
+-- Where each column's code is among a row's words, and which words are its stratum and weight.
+CREATE TYPE pgdep._tile_layout AS (fields pgdep._field[], stratum_word int, weight_word int);
 
 -- The cells of an anchor, x, and a partner, y.
 CREATE TYPE pgdep._tally AS (x int[], y int[], n bigint[]);
 
 -- For few cells, or weighted rows. The two codes are joined, since one integer hashes faster.
 CREATE FUNCTION pgdep._tally_by_hash(
-    xs bigint[], word bigint[], shift int, bits int, weights float8[], OUT tally pgdep._tally
+    x_word bigint[], x_shift int, x_mask bigint, y_word bigint[], y_shift int, y_bits int,
+    weights float8[], OUT tally pgdep._tally
 ) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET enable_sort = off AS $$
 DECLARE
-    mask CONSTANT bigint := (1 << bits) - 1;
+    y_mask CONSTANT bigint := (1 << y_bits) - 1;
 BEGIN
-    SELECT array_agg((key >> bits)::int), array_agg((key & mask)::int), array_agg(n) INTO tally
+    SELECT array_agg((key >> y_bits)::int), array_agg((key & y_mask)::int), array_agg(n) INTO tally
     FROM (SELECT key, coalesce(sum(weight)::bigint, count(*)) AS n
-          FROM (SELECT (unnest(xs) << bits) | ((unnest(word) >> shift) & mask), unnest(weights))
+          FROM (SELECT (((unnest(x_word) >> x_shift) & x_mask) << y_bits)
+                       | ((unnest(y_word) >> y_shift) & y_mask), unnest(weights))
               AS joined (key, weight) GROUP BY key) AS cells;
 END
 $$;
 
 -- For so many cells that a hash table would miss the processor's cache.
 CREATE FUNCTION pgdep._tally_by_sort(
-    xs bigint[], word bigint[], shift int, bits int, OUT tally pgdep._tally
+    x_word bigint[], x_shift int, x_mask bigint, y_word bigint[], y_shift int, y_bits int,
+    OUT tally pgdep._tally
 ) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET enable_hashagg = off AS $$
 DECLARE
-    mask CONSTANT bigint := (1 << bits) - 1;
+    y_mask CONSTANT bigint := (1 << y_bits) - 1;
 BEGIN
-    SELECT array_agg((key >> bits)::int), array_agg((key & mask)::int), array_agg(n) INTO tally
+    SELECT array_agg((key >> y_bits)::int), array_agg((key & y_mask)::int), array_agg(n) INTO tally
     FROM (SELECT key, count(*) AS n
-          FROM (SELECT (unnest(xs) << bits) | ((unnest(word) >> shift) & mask))
+          FROM (SELECT (((unnest(x_word) >> x_shift) & x_mask) << y_bits)
+                       | ((unnest(y_word) >> y_shift) & y_mask))
               AS joined (key) GROUP BY key) AS cells;
 END
 $$;
@@ -43,8 +42,10 @@ $$;
 -- A word's bit planes, with the rows so ordered that each level of an anchor is a range of bits.
 CREATE TYPE pgdep._ranges AS (xs int[], starts int[], lengths int[], planes varbit[]);
 
-CREATE FUNCTION pgdep._ranges_of(xs bigint[], word bigint[], bits int, OUT ranges pgdep._ranges)
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET enable_sort = off AS $$
+CREATE FUNCTION pgdep._ranges_of(
+    x_word bigint[], x_shift int, x_mask bigint, y_word bigint[], bits int,
+    OUT ranges pgdep._ranges
+) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET enable_sort = off AS $$
 DECLARE
     strings bytea[];
     widths int[];
@@ -55,7 +56,8 @@ BEGIN
     INTO ranges.xs, strings, widths, ranges.lengths, ranges.starts
     FROM (SELECT x, string, sum(length(string)) OVER (ROWS UNBOUNDED PRECEDING) AS upto
           FROM (SELECT x, pgdep._padded(string_agg(int8send(one), '')) AS string
-                FROM (SELECT unnest(xs), unnest(word)) AS coded (x, one) GROUP BY x) AS levels
+                FROM (SELECT (unnest(x_word) >> x_shift) & x_mask, unnest(y_word)) AS coded (x, one)
+                GROUP BY x) AS levels
     ) AS placed;
     -- Each of the 64 pieces that _bit_planes interleaves gets a 64th of every level.
     SELECT string_agg((SELECT string_agg(substr(string, width * piece + 1, width), '')
@@ -85,20 +87,23 @@ END
 $$;
 
 -- A chunk's count tables, each with its place in the tile. Strata count as part of the anchor.
-CREATE FUNCTION pgdep._tile_tables(words pgdep._word[], tile pgdep._tile)
-RETURNS TABLE (turn int, counted pgdep._coded_table)
+CREATE FUNCTION pgdep._tile_tables(
+    words pgdep._word[], layout pgdep._tile_layout, pass pgdep._pass
+) RETURNS TABLE (turn int, counted pgdep._coded_table)
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    fields CONSTANT pgdep._field[] := tile.fields;
-    anchors CONSTANT int[] := tile.anchors;
-    weights CONSTANT float8[] := words[tile.weight_word].by_row;
+    fields CONSTANT pgdep._field[] := layout.fields;
+    anchors CONSTANT int[] := pass.anchors;
+    weights CONSTANT float8[] := words[layout.weight_word].by_row;
     anchor pgdep._field;
-    mask int;
     partner pgdep._field;
-    xs bigint[];
+    x_word bigint[];
+    x_shift int;
+    x_mask bigint;
+    y_word bigint[];
+    y_word_number int;
     ranges pgdep._ranges;
-    ranged_word int;
     tally pgdep._tally;
     zs int[];
 BEGIN
@@ -108,41 +113,49 @@ BEGIN
     FOR pair IN 1 .. cardinality(anchors) LOOP
         IF anchors[pair] IS DISTINCT FROM anchors[pair - 1] THEN
             anchor := fields[anchors[pair]];
-            mask := (1 << anchor.bits) - 1;
-            xs := ARRAY(
-                SELECT coalesce(z << anchor.bits, 0) | ((word >> anchor.shift) & mask)
-                FROM (SELECT unnest(words[tile.stratum_word].by_row),
-                             unnest(words[anchor.word].by_row)) AS coded (z, word));
-            ranged_word := NULL;
+            x_word := words[anchor.word].by_row;
+            x_shift := anchor.shift;
+            x_mask := (1 << anchor.bits) - 1;
+            IF layout.stratum_word IS NOT NULL THEN
+                x_word := ARRAY(SELECT (unnest(words[layout.stratum_word].by_row) << anchor.bits)
+                                       | ((unnest(x_word) >> x_shift) & x_mask));
+                x_shift := 0;
+                x_mask := -1;
+            END IF;
+            ranges := NULL;
         END IF;
-        partner := fields[tile.firsts[pair] + tile.seconds[pair] - anchors[pair]];
+        partner := fields[pass.firsts[pair] + pass.seconds[pair] - anchors[pair]];
+        IF partner.word IS DISTINCT FROM y_word_number THEN
+            y_word_number := partner.word;
+            y_word := words[y_word_number].by_row;
+            ranges := NULL;
+        END IF;
 
-        IF tile.ways[pair] = 'hash' THEN
+        IF pass.ways[pair] = 'hash' THEN
             tally := pgdep._tally_by_hash(
-                xs, words[partner.word].by_row, partner.shift, partner.bits, weights);
-        ELSIF tile.ways[pair] = 'sort' THEN
+                x_word, x_shift, x_mask, y_word, partner.shift, partner.bits, weights);
+        ELSIF pass.ways[pair] = 'sort' THEN
             tally := pgdep._tally_by_sort(
-                xs, words[partner.word].by_row, partner.shift, partner.bits);
+                x_word, x_shift, x_mask, y_word, partner.shift, partner.bits);
         ELSE
-            IF ranged_word IS DISTINCT FROM partner.word THEN
-                ranged_word := partner.word;
-                ranges := pgdep._ranges_of(xs, words[ranged_word].by_row,
-                                           pgdep._bits_in_use(fields, ranged_word));
+            IF ranges.xs IS NULL THEN
+                ranges := pgdep._ranges_of(
+                    x_word, x_shift, x_mask, y_word, pgdep._bits_in_use(fields, y_word_number));
             END IF;
             tally := pgdep._tally_by_ranges(
                 ranges.xs, ranges.starts, ranges.lengths,
-                pgdep._code_bitmaps(ranges.planes, partner), cardinality(xs));
+                pgdep._code_bitmaps(ranges.planes, partner), cardinality(y_word));
         END IF;
 
-        IF tile.stratum_word IS NOT NULL THEN
-            SELECT array_agg(x >> anchor.bits), array_agg(x & mask)
+        IF layout.stratum_word IS NOT NULL THEN
+            SELECT array_agg(x >> anchor.bits), array_agg(x & ((1 << anchor.bits) - 1))
             INTO zs, tally.x FROM (SELECT unnest(tally.x)) AS joined (x);
         END IF;
         turn := pair;
-        IF anchors[pair] = tile.firsts[pair] THEN
-            counted := ROW(tile.firsts[pair], tile.seconds[pair], zs, tally.x, tally.y, tally.n);
+        IF anchors[pair] = pass.firsts[pair] THEN
+            counted := ROW(pass.firsts[pair], pass.seconds[pair], zs, tally.x, tally.y, tally.n);
         ELSE
-            counted := ROW(tile.firsts[pair], tile.seconds[pair], zs, tally.y, tally.x, tally.n);
+            counted := ROW(pass.firsts[pair], pass.seconds[pair], zs, tally.y, tally.x, tally.n);
         END IF;
         RETURN NEXT;
     END LOOP;

@@ -1,4 +1,4 @@
--- Writes the query that reads a tile's columns once, and counts all of its pairs.
+-- Reads rows into words for tiles: once for all of them if the rows are few, or else for each.
 
 -- SQL for the stratum of the given columns' codes, and the first number that involves a NULL.
 CREATE FUNCTION pgdep._stratum_code(
@@ -27,17 +27,14 @@ BEGIN
 END
 $$;
 
--- The query for a tile's _coded_table rows. Its words are the packed codes, then one each for the
--- ranked columns, the stratum and the weight.
-CREATE FUNCTION pgdep._tile_query(
-    request pgdep._request, codings pgdep._coding[], pass pgdep._pass, given int[]
-) RETURNS text
-LANGUAGE plpgsql STABLE AS $$
+-- Up to `most_items` FROM items for chunks of words, with the columns at some places. The words are
+-- the packed codes, then one each for the ranked columns, the stratum and the weight.
+CREATE FUNCTION pgdep._tile_reading(
+    request pgdep._request, codings pgdep._coding[], places int[], given int[], most_items int,
+    OUT layout pgdep._tile_layout, OUT chunks text[]
+) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    places CONSTANT int[] := ARRAY(SELECT DISTINCT unnest(pass.firsts || pass.seconds));
     packing CONSTANT record := pgdep._packing(codings, places);
-    tile pgdep._tile :=
-        ROW(pass.firsts, pass.seconds, pass.anchors, pass.ways, packing.fields, NULL, NULL);
     -- What is read from a row, and the words that are made of that.
     outputs text[] := array_remove(ARRAY[pgdep._word_list(packing.words)], NULL);
     words text[] := ARRAY(SELECT 'w' || generate_series(1, cardinality(packing.words)));
@@ -47,12 +44,13 @@ DECLARE
     arrays text;
     chunk_rows int;
 BEGIN
-    FOREACH place IN ARRAY places LOOP
+    layout.fields := packing.fields;
+    FOR place IN SELECT DISTINCT unnest(places) LOOP
         CONTINUE WHEN codings[place].state <> 'ranked';
         has_ranks := true;
         outputs := outputs || format('%s AS c%s', codings[place].source.level, place);
         words := words || pgdep._rank_code(request, codings[place].source, 'c' || place);
-        tile.fields[place] := ROW(
+        layout.fields[place] := ROW(
             cardinality(words), 0, pgdep._code_bits(pgdep._ranked_null()), NULL::int);
     END LOOP;
     IF given <> '{}' THEN
@@ -60,12 +58,12 @@ BEGIN
             outputs := outputs || format('%s AS c%s', pgdep._code(codings[place]), place);
         END LOOP;
         words := words || (pgdep._stratum_code(codings, given)).code;
-        tile.stratum_word := cardinality(words);
+        layout.stratum_word := cardinality(words);
     END IF;
     IF request.weight IS NOT NULL THEN
         outputs := outputs || (pgdep._row_weight(request) || ' AS weight');
         words := words || 'weight'::text;
-        tile.weight_word := cardinality(words);
+        layout.weight_word := cardinality(words);
     END IF;
 
     rows_query := format('SELECT %s %s', array_to_string(outputs, ', '), request.rows_from);
@@ -79,15 +77,60 @@ BEGIN
     arrays := (SELECT format('ARRAY[%s]::pgdep._word[]',
                              string_agg(format('ROW(array_agg(%s))', word), ', '))
                FROM unnest(words) AS word);
-    RETURN format($sql$
+    chunks := CASE WHEN has_ranks THEN ARRAY[pgdep._chunks_of(rows_query, arrays, chunk_rows)]
+        ELSE pgdep._chunks(
+            request, rows_query, arrays,
+            least(chunk_rows, greatest(1e4, ceil(request.estimated_rows / most_items)))::int,
+            chunk_rows, most_items) END;
+END
+$$;
+
+-- The query for the _coded_table rows of a tile that reads the rows itself.
+CREATE FUNCTION pgdep._tile_query(
+    request pgdep._request, codings pgdep._coding[], pass pgdep._pass, given int[]
+) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format($sql$
         SELECT (whole).*
         FROM (SELECT pgdep._table_sum(counted) AS whole
-              FROM (SELECT tables.* FROM %s, pgdep._tile_tables(chunk, %L) AS tables
+              FROM (SELECT tables.* FROM %s, pgdep._tile_tables(chunk, %L, %L) AS tables
                     ORDER BY turn) AS parts
               GROUP BY turn ORDER BY turn) AS summed
-        $sql$,
-        CASE WHEN has_ranks THEN pgdep._chunks_of(rows_query, arrays, chunk_rows)
-             ELSE (pgdep._chunks(request, rows_query, arrays, chunk_rows, chunk_rows, 1))[1] END,
-        tile);
+        $sql$, chunks[1], layout, pass)
+    FROM pgdep._tile_reading(request, codings, pass.firsts || pass.seconds, given, 1)
+$$;
+
+-- The words that some passes share, if any do, and the number of rows. The words are NULL if
+-- those are far more than estimated.
+CREATE FUNCTION pgdep._shared_rows(
+    request pgdep._request, codings pgdep._coding[], passes pgdep._pass[], given int[],
+    OUT layout pgdep._tile_layout, OUT words pgdep._word[], OUT total bigint, OUT overflows boolean
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    places CONSTANT int[] :=
+        ARRAY(SELECT DISTINCT unnest(firsts || seconds) FROM unnest(passes) WHERE is_shared);
+    reading record;
+    chunk pgdep._word[];
+BEGIN
+    total := 0;
+    overflows := false;
+    IF places = '{}' THEN
+        RETURN;
+    END IF;
+    SELECT * INTO reading FROM pgdep._tile_reading(
+        request, codings, places, given, 2 * pgdep._processes(request));
+    layout := reading.layout;
+    FOR chunk IN
+        SELECT * FROM pgdep._read_all(
+            request, ARRAY(SELECT 'SELECT chunk FROM ' || unnest(reading.chunks)),
+            'chunk pgdep._word[]', 7e-8 * request.estimated_rows * cardinality(places))
+            AS read (chunk_words pgdep._word[])
+    LOOP
+        total := total + coalesce(cardinality(chunk[1].by_row), 0);
+        overflows := total > 1.25 * request.estimated_rows + 10000;
+        words := CASE WHEN NOT overflows THEN ARRAY(
+            SELECT ROW(words[number].by_row || chunk[number].by_row)::pgdep._word
+            FROM generate_subscripts(chunk, 1) AS number) END;
+    END LOOP;
 END
 $$;

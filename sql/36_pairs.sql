@@ -33,6 +33,7 @@ DECLARE
         share / (SELECT sum(cost + measuring_cost) FROM unnest(steps));
     legends CONSTANT pgdep._legend[] := ARRAY(SELECT pgdep._legend_of(request, coding, kept_cells)
                                               FROM unnest(codings) AS coding);
+    shared CONSTANT record := pgdep._shared_rows(request, codings, steps, given);
     step pgdep._pass;
     steps_left int := cardinality(steps);
     added text[];
@@ -40,6 +41,12 @@ DECLARE
     bytes bigint := 0;
     cost float8 := 0;
 BEGIN
+    IF shared.overflows THEN
+        request.estimated_rows := shared.total;
+        RETURN QUERY SELECT * FROM pgdep._run_steps(
+            request, codings, firsts, seconds, given, kept_cells, share);
+        RETURN;
+    END IF;
     FOREACH step IN ARRAY steps LOOP
         IF step.method = 'bitmaps' THEN
             added := pgdep._count_by_bitmaps(request, codings, legends, step, kept_cells,
@@ -48,7 +55,10 @@ BEGIN
         ELSIF step.method = 'tiles' THEN
             added := ARRAY[pgdep._measuring_query(
                 request, legends, step.firsts || step.seconds,
-                pgdep._tile_query(request, codings, step, given),
+                CASE WHEN step.is_shared
+                     THEN format('SELECT (counted).* FROM pgdep._tile_tables($1, %L, %L)',
+                                 shared.layout, step)
+                     ELSE pgdep._tile_query(request, codings, step, given) END,
                 (pgdep._stratum_code(codings, given)).z_null, kept_cells)];
         ELSE
             added := ARRAY[pgdep._grouped_pair_query(request, codings, step.firsts[1],
@@ -62,7 +72,7 @@ BEGIN
         IF steps_left = 0 OR bytes > most_bytes THEN
             RETURN QUERY
             SELECT (pair).* FROM pgdep._read_all(
-                request, queries, 'pair pgdep._pair', cost, cost * share_per_second)
+                request, queries, 'pair pgdep._pair', cost, cost * share_per_second, shared.words)
                 AS measured (pair pgdep._pair);
             queries := '{}';
             bytes := 0;
