@@ -35,9 +35,6 @@ CREATE TYPE pgdep._column AS (
     may_be_quantity boolean -- An integer, by default a category, whose name suggests no identifier.
 );
 
--- The codes of some columns, packed into one integer for each row.
-CREATE TYPE pgdep._word AS (by_row bigint[]);
-
 -- A count table, as parallel arrays with one element for each cell that occurs.
 -- Levels are numbered from 1, and those that involve a NULL come last.
 CREATE TYPE pgdep._cells AS (

@@ -36,10 +36,10 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION pgdep._run(query text, words pgdep._word[], share float8) RETURNS SETOF record
+CREATE FUNCTION pgdep._run(query text, argument anyarray, share float8) RETURNS SETOF record
 LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 1 AS $$
 BEGIN
-    RETURN QUERY EXECUTE query USING words;
+    RETURN QUERY EXECUTE query USING argument;
     IF share > 0 THEN
         PERFORM pgdep._progress(share);
     END IF;
@@ -57,18 +57,18 @@ $$;
 
 -- A subquery that calls this runs in the leader, which hands the workers its value as it is. They
 -- would get a constant as part of the plan, a byte at a time in text.
-CREATE FUNCTION pgdep._from_leader(words pgdep._word[]) RETURNS pgdep._word[]
+CREATE FUNCTION pgdep._from_leader(argument anyarray) RETURNS anyarray
 LANGUAGE plpgsql STABLE PARALLEL RESTRICTED AS $$
 BEGIN
-    RETURN words;
+    RETURN argument;
 END
 $$;
 
 -- All rows of some queries, in any order. shape defines their columns, seconds estimates their
--- time, share is their part in the progress, and words is their $1.
+-- time, share is their part in the progress, and argument is their $1.
 CREATE FUNCTION pgdep._read_all(
     request pgdep._request, queries text[], shape text, seconds float8, share float8 DEFAULT 0,
-    words pgdep._word[] DEFAULT NULL
+    argument anyarray DEFAULT NULL::text[]
 ) RETURNS SETOF record
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 SET parallel_leader_participation = on AS $$
@@ -96,7 +96,7 @@ BEGIN
         PERFORM set_config('parallel_leader_participation', 'off', true);
     END IF;
     RETURN QUERY EXECUTE format('SELECT * FROM pgdep._read($1, $2, $3) AS together (%s)', shape)
-        USING request, together, words;
+        USING request, together, argument;
 END
 $$;
 

@@ -6,11 +6,12 @@ CREATE TYPE pgdep._coding AS (
     levels int,             -- NULL if the column has no codes. A key has one code.
     known text[],           -- The values by code: the commonest first, and NULL last.
     state text,             -- exact, sampled or ranked; until it is settled, doubtful or distinct.
-    likely_levels float8    -- NULL if the column was not surveyed.
+    likely_levels float8    -- In endless such rows. NULL if the column was not surveyed.
 );
 
 CREATE TYPE pgdep._finding AS (
-    place int, known text[], total bigint, rarest bigint, likely_levels float8, is_distinct boolean
+    place int, known text[], total bigint, rarest bigint, likely_levels float8, is_distinct boolean,
+    narrowest bigint        -- In a sample, the least distance between a value's first and last row.
 );
 
 CREATE FUNCTION pgdep._most_codes() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 32767;
@@ -25,8 +26,9 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- The query for the _finding of some columns, in one pass. likely_levels is Chao's estimate.
-CREATE FUNCTION pgdep._survey_query(rows_from text, codings pgdep._coding[], places int[])
-RETURNS text
+CREATE FUNCTION pgdep._survey_query(
+    rows_from text, codings pgdep._coding[], places int[], is_sample boolean
+) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT format($sql$
         SELECT ROW((%L::int[])[number],
@@ -34,26 +36,29 @@ LANGUAGE sql STABLE AS $$
                    sum(n), min(n),
                    count(*) + count(*) FILTER (WHERE n = 1) ^ 2
                               / (2 * count(*) FILTER (WHERE n = 2) + 2),
-                   count(value) = sum(n))::pgdep._finding
+                   count(value) = sum(n), min(span))::pgdep._finding
         FROM (SELECT *, count(*) OVER same <= %s
                         AND coalesce(sum(octet_length(value)) OVER same, 0) <= 2e6 AS is_short
-              FROM (SELECT %s AS number, coalesce(%s) AS value, count(*) AS n
+              FROM (SELECT %s AS number, coalesce(%s) AS value, count(*) AS n, %s AS span
                     FROM (SELECT %s %s) AS source GROUP BY GROUPING SETS (%s)) AS counted
               WINDOW same AS (PARTITION BY number)) AS sized
         GROUP BY number
         $sql$,
         places, pgdep._most_codes(), pgdep._grouping_set_number(array_agg('c' || place)),
         string_agg(format('c%s::text COLLATE "C"', place), ', '),
-        string_agg(format('%s AS c%s', (codings[place]).source.level, place), ', '), rows_from,
+        CASE WHEN is_sample THEN 'max(turn) - min(turn)' ELSE '0' END,
+        concat(string_agg(format('%s AS c%s', (codings[place]).source.level, place), ', '),
+               CASE WHEN is_sample THEN ', row_number() OVER () AS turn' END), rows_from,
         string_agg('c' || place, ', '))
     FROM unnest(places) AS place
 $$;
 
-CREATE FUNCTION pgdep._survey_queries(rows_from text, codings pgdep._coding[], places int[])
-RETURNS text[]
+CREATE FUNCTION pgdep._survey_queries(
+    rows_from text, codings pgdep._coding[], places int[], is_sample boolean
+) RETURNS text[]
 LANGUAGE sql STABLE AS $$
     SELECT ARRAY(
-        SELECT pgdep._survey_query(rows_from, codings, array_agg(place))
+        SELECT pgdep._survey_query(rows_from, codings, array_agg(place), is_sample)
         FROM unnest(places) WITH ORDINALITY AS listed (place, position)
         GROUP BY position % (2 * ceil(cardinality(places) / 24.0)::int))
 $$;
@@ -122,7 +127,7 @@ BEGIN
         SELECT place FROM unnest(places) AS place WHERE columns[place].is_key IS NOT TRUE);
     FOR finding IN
         SELECT * FROM pgdep._findings(
-            request, pgdep._survey_queries(pgdep._glimpse(request, wanted), codings, places),
+            request, pgdep._survey_queries(pgdep._glimpse(request, wanted), codings, places, true),
             least(wanted, request.estimated_rows) * cardinality(places))
     LOOP
         source := columns[finding.place];
@@ -132,6 +137,8 @@ BEGIN
             WHEN finding.is_distinct THEN 'distinct'
             WHEN finding.likely_levels > 2 * pgdep._most_codes() OR finding.known IS NULL THEN NULL
             WHEN finding.rarest < safe_count THEN 'doubtful'
+            -- So does a value that keeps to one part of the table.
+            WHEN finding.narrowest < finding.total / 4 THEN 'doubtful'
             ELSE 'sampled' END;
         source.is_key :=
             pgdep._is_found_key(request, source, state = 'exact' AND finding.is_distinct);
@@ -156,7 +163,7 @@ DECLARE
 BEGIN
     SELECT array_agg(ordinality) FILTER (WHERE state = 'doubtful'),
            array_agg(format(
-               'SELECT ROW(%s, NULL, NULL, NULL, NULL, count(DISTINCT %s %s) = count(*))'
+               'SELECT ROW(%s, NULL, NULL, NULL, NULL, count(DISTINCT %s %s) = count(*), 0)'
                '::pgdep._finding %s', ordinality, (coding.source).level,
                CASE WHEN (coding.source).kind = 'text' THEN 'COLLATE "C"' END, request.rows_from))
                FILTER (WHERE state = 'distinct' AND request.weight IS NULL)
@@ -167,7 +174,8 @@ BEGIN
 
     FOR finding IN
         SELECT * FROM pgdep._findings(
-            request, key_checks || pgdep._survey_queries(request.rows_from, codings, doubtful),
+            request,
+            key_checks || pgdep._survey_queries(request.rows_from, codings, doubtful, false),
             request.estimated_rows * (coalesce(cardinality(doubtful), 0)
                                       + 3 * coalesce(cardinality(key_checks), 0)))
     LOOP
@@ -175,7 +183,7 @@ BEGIN
         source.is_key := pgdep._is_found_key(request, source, finding.is_distinct);
         codings[finding.place] := pgdep._coding_of(
             source, finding.known, 'exact',
-            coalesce(finding.likely_levels, request.estimated_rows));
+            coalesce(finding.likely_levels, (codings[finding.place]).likely_levels));
     END LOOP;
     RETURN codings;
 END
@@ -188,13 +196,11 @@ RETURNS pgdep._coding[]
 LANGUAGE sql STABLE AS $$
     SELECT ARRAY(
         SELECT CASE
-            WHEN levels_at_most > greatest(2000, kept_cells)
-                 AND (known IS NULL OR levels_at_most > request.estimated_rows / 3)
+            WHEN likely_levels > greatest(2000, kept_cells)
+                 AND request.estimated_rows > greatest(2000, kept_cells)
+                 AND (known IS NULL OR likely_levels > request.estimated_rows / 3)
                  AND (state = 'distinct' AND request.weight IS NULL) IS NOT TRUE
                  AND (source).name <> ALL (request.given)
-            THEN pgdep._coding_of(source, NULL, 'ranked', levels_at_most) ELSE coding END
-        FROM unnest(codings) AS coding, LATERAL (
-            SELECT CASE WHEN likely_levels IS NOT NULL
-                        THEN least(likely_levels, request.estimated_rows) END
-        ) AS bounded (levels_at_most))
+            THEN pgdep._coding_of(source, NULL, 'ranked', likely_levels) ELSE coding END
+        FROM unnest(codings) AS coding)
 $$;

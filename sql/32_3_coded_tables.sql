@@ -66,7 +66,7 @@ $$;
 -- margin serves all its pairs. A table with a value that the survey missed is left out.
 CREATE FUNCTION pgdep._measured_tables(
     request pgdep._request, legends pgdep._legend[], query text, z_null int, kept_cells int,
-    words pgdep._word[]
+    argument anyarray
 ) RETURNS SETOF pgdep._pair
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -77,7 +77,7 @@ DECLARE
     x pgdep._legend;
     y pgdep._legend;
 BEGIN
-    OPEN tables NO SCROLL FOR EXECUTE query USING words;
+    OPEN tables NO SCROLL FOR EXECUTE query USING argument;
     LOOP
         FETCH tables INTO counted;
         EXIT WHEN NOT FOUND;

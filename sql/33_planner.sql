@@ -11,7 +11,8 @@ CREATE TYPE pgdep._pass AS (
 -- The rows that bitmaps count at a time: few enough to stay in the processor's cache.
 CREATE FUNCTION pgdep._chunk_rows() RETURNS int LANGUAGE sql IMMUTABLE RETURN 40000;
 
--- The most rows that a tile holds in memory at a time.
+-- The most rows that a tile holds at a time, and the most words that tiles share. These pass
+-- through shared memory, of which a container may have only 64 MB.
 CREATE FUNCTION pgdep._tile_rows() RETURNS int LANGUAGE sql IMMUTABLE RETURN 2000000;
 
 -- How many processes share a request's passes.
@@ -39,7 +40,7 @@ CREATE FUNCTION pgdep._ways(
 #variable_conflict use_column
 DECLARE
     most_tile_cells CONSTANT int := 10000000;
-    total CONSTANT float8 := request.estimated_rows;
+    total CONSTANT float8 := greatest(1, request.estimated_rows);
     chunks CONSTANT float8 := ceil(total / pgdep._tile_rows());
     is_weighted CONSTANT boolean := request.weight IS NOT NULL;
     -- A pair in a tile has its columns read once more.
@@ -97,6 +98,13 @@ BEGIN
 END
 $$;
 
+-- The codes that a ranked column is expected to use, if its values are equally likely.
+CREATE FUNCTION pgdep._ranked_levels(request pgdep._request, likely_levels float8) RETURNS float8
+LANGUAGE sql STABLE AS $$
+    SELECT 1 + likely_levels * (1 - exp(-rate) * (1 + rate * pgdep._pools_singles(request)::int))
+    FROM least(50, request.estimated_rows / likely_levels) AS rate
+$$;
+
 CREATE FUNCTION pgdep._sum_at(terms float8[], places int[]) RETURNS float8
 LANGUAGE sql IMMUTABLE AS $$
     SELECT sum(terms[place]) FROM (SELECT DISTINCT unnest(places)) AS used (place)
@@ -110,9 +118,7 @@ DECLARE
     cell_cost CONSTANT float8 := 7e-7;
     pair_cost CONSTANT float8 := 2.5e-4;
     most_bitmap_cells CONSTANT int := 2000000;
-    -- They pass through shared memory, of which a container may have only 64 MB.
-    most_shared_words CONSTANT int := 2000000;
-    total CONSTANT float8 := request.estimated_rows;
+    total CONSTANT float8 := greatest(1, request.estimated_rows);
     processes CONSTANT int := pgdep._processes(request);
     levels float8[];
     are_ranked boolean[];
@@ -120,7 +126,8 @@ DECLARE
     word_shares float8[];
     strata float8;
 BEGIN
-    SELECT array_agg(CASE state WHEN 'ranked' THEN likely_levels ELSE coding.levels END),
+    SELECT array_agg(CASE state WHEN 'ranked' THEN pgdep._ranked_levels(request, likely_levels)
+                                ELSE coding.levels END),
            array_agg(state IS NOT DISTINCT FROM 'ranked'),
            array_agg(2e-4 + total * CASE state WHEN 'ranked' THEN 1e-6 ELSE 7e-8 END),
            array_agg(coalesce(pgdep._code_bits(coding.levels) / 56.0, 1))
@@ -142,7 +149,7 @@ BEGIN
                      ceil(pgdep._sum_at(word_shares, array_agg(a) || array_agg(b)))
                      + sign(cardinality(given)) + (request.weight IS NOT NULL)::int AS words
               FROM chosen GROUP BY method) AS summed,
-             LATERAL (SELECT method = 'tiles' AND total * words <= most_shared_words)
+             LATERAL (SELECT method = 'tiles' AND total * words <= pgdep._tile_rows())
                  AS fitting (is_shared)
     ), ordered AS (
         -- A tile takes an anchor's pairs together, small tables first, with a block of partners.
@@ -158,7 +165,8 @@ BEGIN
             -- One chunk of rows cannot be shared out, so its pairs are.
             WHEN 'bitmaps' THEN ceil(sum(possible) OVER so_far / least(
                 most_bitmap_cells,
-                CASE WHEN total <= pgdep._chunk_rows() THEN all_possible / ceil(sqrt(pairs) / 8) END
+                CASE WHEN total <= pgdep._chunk_rows()
+                     THEN all_possible / least(2 * processes, ceil(sqrt(pairs) / 8)) END
             ) - 1e-6)
             -- Each process gets equal tiles: several, if another costs little.
             ELSE ceil((sum(cost + measuring_cost) OVER so_far

@@ -10,7 +10,7 @@ DECLARE
     packing CONSTANT record := pgdep._packing(codings, firsts || seconds);
 BEGIN
     SELECT packing.fields, array_agg(levels), array_agg(totals_after), 1 + sum(levels),
-           firsts, seconds
+           firsts, seconds, 0
     INTO layout
     FROM (SELECT levels, 1 + sum(levels) OVER (ORDER BY ordinality) - levels AS totals_after
           FROM unnest(packing.fields) WITH ORDINALITY) AS placed;
@@ -22,21 +22,61 @@ BEGIN
 END
 $$;
 
--- Queries whose vectors add up to the counts.
+-- A chunk's bitmaps stay within 32 MB.
+CREATE FUNCTION pgdep._bitmap_rows(layout pgdep._bitmap_layout) RETURNS int
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT least(pgdep._chunk_rows(), 2 ^ 28 / layout.totals_end)::int
+$$;
+
+-- Queries whose vectors add up to the counts. A source without pages has only one.
 CREATE FUNCTION pgdep._bitmap_queries(
     request pgdep._request, layout pgdep._bitmap_layout, rows_query text, strings text
 ) RETURNS text[]
+LANGUAGE sql STABLE AS $$
+    SELECT array_agg(format(
+        'SELECT pgdep._vector_sum(pgdep._chunk_counts(chunk, %L)) FROM %s', layout, chunks))
+    FROM unnest(pgdep._chunks(request, rows_query, strings, pgdep._bitmap_rows(layout),
+                              10 * pgdep._bitmap_rows(layout), most_items => 24)) AS chunks
+$$;
+
+-- The vector of one of several equal parts of long strings.
+CREATE FUNCTION pgdep._part_counts(
+    strings bytea[], layout pgdep._bitmap_layout, chunk_rows int, part int, parts int
+) RETURNS bigint[]
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    bytes CONSTANT int := 8 * chunk_rows;
+BEGIN
+    RETURN (SELECT pgdep._vector_sum(pgdep._chunk_counts(ARRAY(
+                SELECT substr(strings[generate_subscripts(strings, 1)], start, bytes)), layout))
+            FROM generate_series(1 + (part - 1) * bytes, length(strings[1]), parts * bytes)
+                AS start);
+END
+$$;
+
+-- The counts of a source that cannot be split. It is read in long strings, which workers share.
+CREATE FUNCTION pgdep._relayed_counts(
+    request pgdep._request, layout pgdep._bitmap_layout, rows_query text, strings text,
+    seconds float8
+) RETURNS bigint[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    -- A chunk's bitmaps stay within 32 MB.
-    chunk_rows CONSTANT int := least(pgdep._chunk_rows(), 2 ^ 28 / layout.totals_end);
-    most_queries CONSTANT int := 24;
+    words CONSTANT int := (SELECT max(word) FROM unnest(layout.fields));
+    in_memory pgdep._request := request;
+    queries text[];
 BEGIN
-    RETURN ARRAY(
-        SELECT format('SELECT pgdep._vector_sum(pgdep._chunk_counts(chunk, %L)) FROM %s',
-                      layout, chunks)
-        FROM unnest(pgdep._chunks(request, rows_query, strings, chunk_rows, 10 * chunk_rows,
-                                  most_queries)) AS chunks);
+    in_memory.parallel_safe := true;
+    queries := ARRAY(
+        SELECT format('SELECT pgdep._part_counts($1, %L, %s, %s, %s)',
+                      layout, pgdep._bitmap_rows(layout), part, parts)
+        FROM pgdep._processes(in_memory) AS parts, generate_series(1, parts) AS part);
+    RETURN (
+        SELECT pgdep._vector_sum(vector)
+        FROM pgdep._read(request, 'SELECT chunk FROM ' || pgdep._chunks_of(
+                 rows_query, strings, pgdep._tile_rows() / 2 / words)) AS read (long bytea[]),
+             pgdep._read_all(in_memory, queries, 'vector bigint[]', seconds, 0, long)
+                 AS vectors (vector bigint[]));
 END
 $$;
 
@@ -116,11 +156,16 @@ BEGIN
         PERFORM pgdep._progress(share);
         RETURN ARRAY[pgdep._measuring_query(request, legends, pass.firsts || pass.seconds,
                                             format(tables, layout, counting[1]), NULL, kept_cells)];
+    ELSIF cardinality(counting) = 1 THEN
+        counts := pgdep._relayed_counts(
+            request, layout, reading.rows_query, reading.strings, pass.cost);
+        PERFORM pgdep._progress(share);
+    ELSE
+        SELECT pgdep._vector_sum(vector) INTO counts
+        FROM pgdep._read_all(request, counting, 'vector bigint[]', pass.cost, share)
+            AS vectors (vector bigint[]);
     END IF;
 
-    SELECT pgdep._vector_sum(vector) INTO counts
-    FROM pgdep._read_all(request, counting, 'vector bigint[]', pass.cost, share)
-        AS vectors (vector bigint[]);
     FOR batch IN
         SELECT array_agg(a) AS firsts, array_agg(b) AS seconds,
                sum((layout.levels[a] - 1) * (layout.levels[b] - 1))::int AS cells

@@ -1,6 +1,8 @@
 -- Counts pairs from a chunk of rows whose words are in arrays. A pair's column with more levels is
 -- its anchor, and the other its partner. The planner chooses one of three ways for each pair.
 
+CREATE TYPE pgdep._word AS (by_row bigint[]);
+
 -- Where each column's code is among a row's words, and which words are its stratum and weight.
 CREATE TYPE pgdep._tile_layout AS (fields pgdep._field[], stratum_word int, weight_word int);
 

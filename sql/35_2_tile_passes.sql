@@ -100,37 +100,38 @@ LANGUAGE sql STABLE AS $$
     FROM pgdep._tile_reading(request, codings, pass.firsts || pass.seconds, given, 1)
 $$;
 
--- The words that some passes share, if any do, and the number of rows. The words are NULL if
--- those are far more than estimated.
+CREATE AGGREGATE pgdep._concatenated(anycompatiblearray) (
+    SFUNC = array_cat, STYPE = anycompatiblearray
+);
+
+-- The words that some passes share, if any do, and the number of rows. If those are far more than
+-- estimated, they overflow, and are not kept.
 CREATE FUNCTION pgdep._shared_rows(
     request pgdep._request, codings pgdep._coding[], passes pgdep._pass[], given int[],
     OUT layout pgdep._tile_layout, OUT words pgdep._word[], OUT total bigint, OUT overflows boolean
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    most_rows CONSTANT float8 := 1.25 * request.estimated_rows + 10000;
     places CONSTANT int[] :=
         ARRAY(SELECT DISTINCT unnest(firsts || seconds) FROM unnest(passes) WHERE is_shared);
     reading record;
-    chunk pgdep._word[];
 BEGIN
-    total := 0;
-    overflows := false;
     IF places = '{}' THEN
         RETURN;
     END IF;
-    SELECT * INTO reading FROM pgdep._tile_reading(
-        request, codings, places, given, 2 * pgdep._processes(request));
+    reading := pgdep._tile_reading(request, codings, places, given, 2 * pgdep._processes(request));
     layout := reading.layout;
-    FOR chunk IN
-        SELECT * FROM pgdep._read_all(
+    WITH chunks AS MATERIALIZED (
+        SELECT chunk FROM pgdep._read_all(
             request, ARRAY(SELECT 'SELECT chunk FROM ' || unnest(reading.chunks)),
             'chunk pgdep._word[]', 7e-8 * request.estimated_rows * cardinality(places))
-            AS read (chunk_words pgdep._word[])
-    LOOP
-        total := total + coalesce(cardinality(chunk[1].by_row), 0);
-        overflows := total > 1.25 * request.estimated_rows + 10000;
-        words := CASE WHEN NOT overflows THEN ARRAY(
-            SELECT ROW(words[number].by_row || chunk[number].by_row)::pgdep._word
-            FROM generate_subscripts(chunk, 1) AS number) END;
-    END LOOP;
+            AS read (chunk pgdep._word[])
+    )
+    SELECT rows, rows > most_rows, CASE WHEN rows <= most_rows THEN ARRAY(
+        SELECT ROW((SELECT pgdep._concatenated(chunk[number].by_row) FROM chunks))::pgdep._word
+        FROM generate_series(1, width) AS number) END
+    INTO total, overflows, words
+    FROM (SELECT sum(cardinality(chunk[1].by_row)), max(cardinality(chunk)) FROM chunks)
+        AS sized (rows, width);
 END
 $$;
