@@ -171,7 +171,8 @@ BEGIN
             -- Each process gets equal tiles: several, if another costs little.
             ELSE ceil((sum(cost + measuring_cost) OVER so_far
                        - sum(cost + measuring_cost) OVER (so_far RANGE CURRENT ROW) / 2) / work
-                      * processes * ceil(work / (10 * processes * overhead))) END AS step
+                      * processes * least(CASE WHEN is_shared THEN 4 END,
+                                          ceil(work / (10 * processes * overhead)))) END AS step
         FROM ordered JOIN methods USING (method)
         WINDOW so_far AS (PARTITION BY method ORDER BY task)
     )

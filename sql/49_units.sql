@@ -10,6 +10,7 @@ CREATE TYPE pgdep._unit_task AS (
     is_reversed boolean,    -- Whether y is permuted.
     is_drawn boolean,       -- Neither column belongs to the entity, so one row stands for it.
     is_shared boolean,      -- Both do.
+    repeats_other boolean,  -- Whether an entity's rows repeat the other column's values.
     batch int               -- The tasks of a batch share one query.
 );
 
@@ -32,7 +33,9 @@ BEGIN
             SELECT ordinality AS result, x, y, coalesce(of_x.key, of_y.key, request.unit) AS key,
                    of_x.key IS NULL AND (of_y.key IS NOT NULL OR y < x COLLATE "C") AS is_reversed,
                    coalesce(of_x.key, of_y.key) IS NULL AS is_drawn,
-                   request.drop_nulls AND coalesce(of_x.has_nulls, of_y.has_nulls) AS loses_rows
+                   request.drop_nulls AND coalesce(of_x.has_nulls, of_y.has_nulls) AS loses_rows,
+                   n / nullif(coalesce(of_x.entities, of_y.entities), 0) AS degree,
+                   x_levels, y_levels
             FROM unnest(results) WITH ORDINALITY
             LEFT JOIN units AS of_x ON of_x.name = x LEFT JOIN units AS of_y ON of_y.name = y
             WHERE status = 'ok' AND coalesce(of_x.key, of_y.key, request.unit) IS NOT NULL
@@ -43,6 +46,7 @@ BEGIN
         )
         SELECT ROW(result, key, permuted, other, is_reversed, is_drawn,
                    (key, other) IN (SELECT key, place FROM unnest(traits)),
+                   degree > 2 * CASE WHEN is_reversed THEN x_levels ELSE y_levels END,
                    dense_rank() OVER (ORDER BY key, other,
                                                CASE WHEN is_drawn OR loses_rows THEN permuted END))
                ::pgdep._unit_task
@@ -59,7 +63,7 @@ $$;
 -- The query for a key's entities, with some of their columns as x and one other column as y.
 CREATE FUNCTION pgdep._unit_query(
     request pgdep._request, key text[], xs pgdep._column[], y pgdep._column,
-    given pgdep._column[], is_drawn boolean, is_shared boolean
+    given pgdep._column[], is_drawn boolean, is_shared boolean, repeats_other boolean
 ) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -68,7 +72,8 @@ DECLARE
     counted text;
 BEGIN
     request := pgdep._complete_rows(request, columns);
-    IF NOT (is_drawn OR is_shared OR request.is_remote) THEN
+    IF (is_drawn OR is_shared OR repeats_other OR request.is_remote) IS NOT TRUE THEN
+        -- Grouping the rows first would leave nearly as many.
         RETURN pgdep._entities_query(
             pgdep._row_query(request, expressions), cardinality(key), xs, given, y, false);
     END IF;
@@ -152,8 +157,9 @@ BEGIN
         SELECT format('SELECT %s, (%L::int[])[tests.place], tests '
                       'FROM pgdep._test_entities((%s), false) AS tests', batch, places,
                       pgdep._unit_query(request, key, pgdep._columns_at(columns, places),
-                                        columns[other], given, is_drawn, is_shared))
-        FROM (SELECT batch, key, other, is_drawn, is_shared, array_agg(DISTINCT permuted) AS places
+                                        columns[other], given, is_drawn, is_shared, repeats_other))
+        FROM (SELECT batch, key, other, is_drawn, is_shared, array_agg(DISTINCT permuted) AS places,
+                     bool_or(repeats_other) AS repeats_other
               FROM unnest(tasks) GROUP BY batch, key, other, is_drawn, is_shared) AS batches);
     request := pgdep._with_estimate(request, tasks[1].key);
     FOR retest IN
