@@ -100,6 +100,15 @@ BEGIN
 END
 $$;
 
+-- The request for queries that read only their argument, which workers can always run.
+CREATE FUNCTION pgdep._in_memory(request pgdep._request) RETURNS pgdep._request
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    request.parallel_safe := true;
+    RETURN request;
+END
+$$;
+
 -- VOLATILE only because EXPLAIN demands it. Workers are priced out and then forced, so the plan
 -- starts with Gather just when a worker may read the rows, views and policies included.
 CREATE FUNCTION pgdep._explained(request pgdep._request, query text) RETURNS jsonb

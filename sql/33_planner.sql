@@ -105,6 +105,12 @@ LANGUAGE sql STABLE AS $$
     FROM least(50, request.estimated_rows / likely_levels) AS rate
 $$;
 
+-- The part of a word that a column takes, with its share of the bits that are left over.
+CREATE FUNCTION pgdep._word_share(levels int) RETURNS float8
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce(pgdep._code_bits(levels) / 56::float8, 1)
+$$;
+
 CREATE FUNCTION pgdep._sum_at(terms float8[], places int[]) RETURNS float8
 LANGUAGE sql IMMUTABLE AS $$
     SELECT sum(terms[place]) FROM (SELECT DISTINCT unnest(places)) AS used (place)
@@ -130,7 +136,7 @@ BEGIN
                                 ELSE coding.levels END),
            array_agg(state IS NOT DISTINCT FROM 'ranked'),
            array_agg(2e-4 + total * CASE state WHEN 'ranked' THEN 1e-6 ELSE 7e-8 END),
-           array_agg(coalesce(pgdep._code_bits(coding.levels) / 56.0, 1))
+           array_agg(pgdep._word_share(coding.levels))
     INTO levels, are_ranked, reading_costs, word_shares FROM unnest(codings) AS coding;
     SELECT exp(least(100, coalesce(sum(ln(coalesce(levels[place], 1e10))), 0))) INTO strata
     FROM unnest(given) AS place;

@@ -63,10 +63,9 @@ CREATE FUNCTION pgdep._relayed_counts(
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     words CONSTANT int := (SELECT max(word) FROM unnest(layout.fields));
-    in_memory pgdep._request := request;
+    in_memory CONSTANT pgdep._request := pgdep._in_memory(request);
     queries text[];
 BEGIN
-    in_memory.parallel_safe := true;
     queries := ARRAY(
         SELECT format('SELECT pgdep._part_counts($1, %L, %s, %s, %s)',
                       layout, pgdep._bitmap_rows(layout), part, parts)

@@ -14,8 +14,8 @@ BEGIN
         number := format('%s + %s * (c%s - 1)', number, strata, place);
         strata := strata * (codings[place]).levels;
         IF pgdep._null_code(codings[place]) IS NOT NULL THEN
-            null_tests := concat_ws(' OR ', null_tests,
-                                    format('c%s = %s', place, pgdep._null_code(codings[place])));
+            null_tests := concat_ws(
+                ' OR ', null_tests, format('c%s = %s', place, pgdep._null_code(codings[place])));
         END IF;
     END LOOP;
     IF null_tests IS NOT NULL THEN
@@ -104,16 +104,14 @@ CREATE AGGREGATE pgdep._concatenated(anycompatiblearray) (
     SFUNC = array_cat, STYPE = anycompatiblearray
 );
 
--- The words that some passes share, if any do, and the number of rows. If those are far more than
--- estimated, they overflow, and are not kept.
+-- All rows as words, with the columns at some places, if any. Rows that are far more than estimated
+-- overflow, and are only counted.
 CREATE FUNCTION pgdep._shared_rows(
-    request pgdep._request, codings pgdep._coding[], passes pgdep._pass[], given int[],
+    request pgdep._request, codings pgdep._coding[], places int[], given int[],
     OUT layout pgdep._tile_layout, OUT words pgdep._word[], OUT total bigint, OUT overflows boolean
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     most_rows CONSTANT float8 := 1.25 * request.estimated_rows + 10000;
-    places CONSTANT int[] :=
-        ARRAY(SELECT DISTINCT unnest(firsts || seconds) FROM unnest(passes) WHERE is_shared);
     reading record;
 BEGIN
     IF places = '{}' THEN

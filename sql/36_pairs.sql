@@ -33,7 +33,9 @@ DECLARE
         share / (SELECT sum(cost + measuring_cost) FROM unnest(steps));
     legends CONSTANT pgdep._legend[] := ARRAY(SELECT pgdep._legend_of(request, coding, kept_cells)
                                               FROM unnest(codings) AS coding);
-    shared CONSTANT record := pgdep._shared_rows(request, codings, steps, given);
+    shared CONSTANT record := pgdep._shared_rows(request, codings, ARRAY(
+        SELECT DISTINCT unnest(pass.firsts || pass.seconds) FROM unnest(steps) AS pass
+        WHERE is_shared), given);
     step pgdep._pass;
     steps_left int := cardinality(steps);
     added text[];

@@ -6,6 +6,23 @@ CREATE TYPE pgdep._level_bitmaps AS (
     total float8, levels int[], starts int[], bitmaps varbit[]
 );
 
+-- Codings for the columns at some places that are no keys, and seem to have at most `most_levels`.
+CREATE FUNCTION pgdep._codings_up_to(
+    request pgdep._request, columns pgdep._column[], places int[], most_levels int
+) RETURNS pgdep._coding[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    codings pgdep._coding[] := pgdep._sampled_codings(request, columns, places);
+BEGIN
+    FOR place IN 1 .. cardinality(codings) LOOP
+        IF coalesce(codings[place].levels > most_levels, true) OR codings[place].source.is_key THEN
+            codings[place] := ROW(columns[place], NULL, NULL, NULL, NULL);
+        END IF;
+    END LOOP;
+    RETURN pgdep._settled_codings(request, codings);
+END
+$$;
+
 -- Codings with few levels, for as many of the columns at some places as fit in memory.
 CREATE FUNCTION pgdep._few_level_codings(
     request pgdep._request, columns pgdep._column[], places int[],
@@ -15,13 +32,7 @@ DECLARE
     most_levels CONSTANT int := 200;
     most_bits CONSTANT float8 := 2 ^ 29;
 BEGIN
-    codings := pgdep._sampled_codings(request, columns, places);
-    FOR place IN 1 .. cardinality(codings) LOOP
-        IF coalesce(codings[place].levels > most_levels, true) OR codings[place].source.is_key THEN
-            codings[place] := ROW(columns[place], NULL, NULL, NULL, NULL);
-        END IF;
-    END LOOP;
-    codings := pgdep._settled_codings(request, codings);
+    codings := pgdep._codings_up_to(request, columns, places, most_levels);
     coded := ARRAY(
         SELECT place
         FROM (SELECT place, sum(levels) OVER (ORDER BY levels, place) AS so_far
@@ -46,6 +57,7 @@ DECLARE
     strings bytea[];
     place int;
     last int;
+    bitmaps varbit[];
     result pgdep._level_bitmaps;
 BEGIN
     IF request.weight IS NOT NULL OR request.estimated_rows > most_rows
@@ -66,26 +78,27 @@ BEGIN
         RETURN NULL;
     END IF;
 
-    result.bitmaps := pgdep._chunk_bitmaps(strings, layout.fields, layout.totals_after);
+    bitmaps := pgdep._chunk_bitmaps(strings, layout.fields, layout.totals_after);
     FOREACH place IN ARRAY survey.coded LOOP
         result.starts[place] := layout.totals_after[place] + 1;
         last := layout.totals_after[place] + layout.levels[place];
         -- Otherwise the survey has missed a value.
-        IF result.total = (SELECT sum(bit_count(result.bitmaps[level]))
+        IF result.total = (SELECT sum(bit_count(bitmaps[level]))
                            FROM generate_series(result.starts[place], last) AS level) THEN
             result.levels[place] := layout.levels[place] - (
                 request.drop_nulls AND pgdep._null_code(survey.codings[place]) IS NOT NULL)::int;
         END IF;
     END LOOP;
+    result.bitmaps := bitmaps;
     RETURN result;
 END
 $$;
 
 -- The count table of the places x and y, given one or more others.
 CREATE FUNCTION pgdep._intersected_cells(
-    bitmaps varbit[], starts int[], levels int[], x int, y int, given int[]
+    bitmaps varbit[], starts int[], levels int[], x int, y int, given int[], drop_nulls boolean
 ) RETURNS pgdep._cells
-LANGUAGE plpgsql IMMUTABLE AS $$
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
     x_before CONSTANT int := starts[x] - 1;
     y_before CONSTANT int := starts[y] - 1;
@@ -123,7 +136,8 @@ BEGIN
             rows_left := bit_count(bitmap);
             FOR j IN 1 .. levels[y] LOOP
                 EXIT WHEN rows_left = 0;
-                n := bit_count(bitmap & bitmaps[y_before + j]);
+                n := CASE WHEN j = levels[y] AND NOT drop_nulls THEN rows_left
+                          ELSE bit_count(bitmap & bitmaps[y_before + j]) END;
                 CONTINUE WHEN n = 0;
                 rows_left := rows_left - n;
                 at := at + 1;

@@ -101,22 +101,25 @@ BEGIN
     FOREACH last_rank IN ARRAY ARRAY[1, always_tried, 2147483647] LOOP
         FOR outcome IN
             -- A link with less than min_mu left goes as if nothing were left.
-            SELECT id, max(CASE WHEN (score).mu < min_mu THEN 1 ELSE log10_p END) AS log10_p,
+            SELECT link, max(CASE WHEN (score).mu < min_mu THEN 1 ELSE log10_p END) AS log10_p,
                    count(*) AS tests,
                    min(((score).chi2 - (score).dof) / (score).testable_n
-                       / pgdep._excess_per_row((links[id]).result)) AS remainder
+                       / pgdep._excess_per_row((links[link]).result)) AS remainder
             FROM pgdep._score_triples(request, columns, kept, ARRAY(
-                SELECT ROW(id, x, y, given)::pgdep._triple FROM unnest(triples) WITH ORDINALITY
+                SELECT ROW(ordinality, x, y, given)::pgdep._triple
+                FROM unnest(triples) WITH ORDINALITY
                 WHERE ranks[ordinality] BETWEEN done + 1 AND last_rank
                   AND (links[id]).log10_p <= log(alpha)
                   AND (last_rank <= always_tried OR (links[id]).remainder < 0.25
                        OR (links[id]).log10_p > -10 OR (links[id]).tests = 0))),
-                pgdep._conditional_log10_p(score, (links[id]).result) AS log10_p
-            WHERE log10_p IS NOT NULL GROUP BY id
+                LATERAL (SELECT (triples[id]).id) AS tested (link),
+                pgdep._conditional_log10_p(score, (links[link]).result) AS log10_p
+            WHERE log10_p IS NOT NULL GROUP BY link
         LOOP
-            links[outcome.id].log10_p := greatest(links[outcome.id].log10_p, outcome.log10_p);
-            links[outcome.id].tests := links[outcome.id].tests + outcome.tests;
-            links[outcome.id].remainder := least(links[outcome.id].remainder, outcome.remainder);
+            links[outcome.link].log10_p := greatest(links[outcome.link].log10_p, outcome.log10_p);
+            links[outcome.link].tests := links[outcome.link].tests + outcome.tests;
+            links[outcome.link].remainder :=
+                least(links[outcome.link].remainder, outcome.remainder);
         END LOOP;
         done := last_rank;
     END LOOP;
