@@ -70,7 +70,13 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT request.given = '{}' AND request.weight IS NULL
 $$;
 
--- SQL for the code of a ranked column, whose level is selected as `value`.
+-- The window that ranks a column, whose level is selected as `value`.
+CREATE FUNCTION pgdep._rank_window(source pgdep._column, value text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format('(ORDER BY %s%s)', value, CASE source.kind WHEN 'text' THEN ' COLLATE "C"' END)
+$$;
+
+-- SQL for such a column's code. count(*) is the number of the last row with the same value.
 CREATE FUNCTION pgdep._rank_code(request pgdep._request, source pgdep._column, value text)
 RETURNS text
 LANGUAGE sql STABLE AS $$
@@ -80,7 +86,17 @@ LANGUAGE sql STABLE AS $$
                   WHEN dense_rank() OVER %4$s < %2$s - 1 THEN dense_rank() OVER %4$s + 1
                   ELSE 0 END$sql$,
         pgdep._is_present(source, value), pgdep._ranked_null(), pgdep._pools_singles(request),
-        format('(ORDER BY %s%s)', value, CASE source.kind WHEN 'text' THEN ' COLLATE "C"' END))
+        pgdep._rank_window(source, value))
+$$;
+
+-- SQL for a run of about `length` rows that holds whole levels of such a column. A longer level is
+-- cut into runs with negative numbers.
+CREATE FUNCTION pgdep._run_of_levels(source pgdep._column, value text, length int) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format($sql$CASE WHEN count(*) OVER %1$s - rank() OVER %1$s < %2$s
+                            THEN rank() OVER %1$s / %2$s
+                            ELSE -1 - row_number() OVER %1$s / %2$s END$sql$,
+                  pgdep._rank_window(source, value), length)
 $$;
 
 CREATE FUNCTION pgdep._code_bits(levels int) RETURNS int

@@ -7,12 +7,19 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     FROM generate_series(1, width) AS place
 $$;
 
--- A FROM item with a column `chunk`: the aggregate of each run of a query's rows.
+-- A FROM item with a column `chunk`: the aggregate of the rows of a query that have the same `run`.
+CREATE FUNCTION pgdep._chunks_by_run(rows_query text, aggregate text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format('(SELECT %s, run FROM (%s) AS numbered GROUP BY run) AS chunks (chunk, run)',
+                  aggregate, rows_query)
+$$;
+
+-- The same for runs of equal length.
 CREATE FUNCTION pgdep._chunks_of(rows_query text, aggregate text, chunk_rows int) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT format($sql$(SELECT %s FROM (SELECT *, row_number() OVER () / %s AS run
-                                        FROM (%s OFFSET 0) AS coded) AS numbered
-                        GROUP BY run) AS chunks (chunk)$sql$, aggregate, chunk_rows, rows_query)
+    SELECT pgdep._chunks_by_run(
+        format('SELECT *, row_number() OVER () / %s AS run FROM (%s OFFSET 0) AS coded',
+               chunk_rows, rows_query), aggregate)
 $$;
 
 -- Up to `most_items` such FROM items, which together hold a request's rows. rows_query must end

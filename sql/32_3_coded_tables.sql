@@ -82,6 +82,9 @@ BEGIN
         FETCH tables INTO counted;
         EXIT WHEN NOT FOUND;
         CONTINUE WHEN 0 = ANY (counted.x) OR 0 = ANY (counted.y) OR 0 = ANY (counted.z);
+        IF cardinality(counted.n) > pgdep._most_cells() THEN
+            PERFORM pgdep._too_many_cells(pgdep._most_cells());
+        END IF;
         IF is_whole[counted.first] IS NULL THEN
             legends[counted.first] := pgdep._whole_legend(
                 legends[counted.first], counted.x, counted.n, counted.z IS NOT NULL);

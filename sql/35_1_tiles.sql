@@ -166,7 +166,7 @@ $$;
 
 CREATE FUNCTION pgdep._added_tables(a pgdep._coded_table, b pgdep._coded_table)
 RETURNS pgdep._coded_table
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET enable_sort = off AS $$
 BEGIN
     SELECT array_agg(z) FILTER (WHERE z IS NOT NULL), array_agg(x), array_agg(y), array_agg(n)
@@ -175,9 +175,6 @@ BEGIN
           FROM (SELECT unnest(a.z || b.z), unnest(a.x || b.x), unnest(a.y || b.y),
                        unnest(a.n || b.n)) AS both_tables (z, x, y, n)
           GROUP BY z, x, y) AS cells;
-    IF cardinality(a.n) > pgdep._most_cells() THEN
-        PERFORM pgdep._too_many_cells(pgdep._most_cells());
-    END IF;
     RETURN a;
 END
 $$;

@@ -29,9 +29,10 @@ $$;
 
 -- Up to `most_items` FROM items for chunks of words, with the columns at some places. The words are
 -- the packed codes, then one each for the ranked columns, the stratum and the weight.
+-- cut_by is NULL, or a ranked column whose levels are to stay within one chunk.
 CREATE FUNCTION pgdep._tile_reading(
     request pgdep._request, codings pgdep._coding[], places int[], given int[], most_items int,
-    OUT layout pgdep._tile_layout, OUT chunks text[]
+    cut_by int, OUT layout pgdep._tile_layout, OUT chunks text[]
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     packing CONSTANT record := pgdep._packing(codings, places);
@@ -70,14 +71,18 @@ BEGIN
     chunk_rows := least(pgdep._tile_rows(), 2 * pgdep._tile_rows() / cardinality(words));
     IF has_ranks THEN
         -- Ranks are over all rows, so these cannot be read a range of pages at a time.
-        rows_query := format('SELECT %s FROM (%s OFFSET 0) AS read',
-                             pgdep._word_list(words), rows_query);
+        rows_query := format(
+            'SELECT %s%s FROM (%s OFFSET 0) AS read', pgdep._word_list(words),
+            CASE WHEN cut_by IS NOT NULL THEN format(', %s AS run', pgdep._run_of_levels(
+                codings[cut_by].source, 'c' || cut_by, chunk_rows / 6)) END, rows_query);
         words := ARRAY(SELECT 'w' || generate_series(1, cardinality(words)));
     END IF;
     arrays := (SELECT format('ARRAY[%s]::pgdep._word[]',
                              string_agg(format('ROW(array_agg(%s))', word), ', '))
                FROM unnest(words) AS word);
-    chunks := CASE WHEN has_ranks THEN ARRAY[pgdep._chunks_of(rows_query, arrays, chunk_rows)]
+    chunks := CASE
+        WHEN cut_by IS NOT NULL THEN ARRAY[pgdep._chunks_by_run(rows_query, arrays)]
+        WHEN has_ranks THEN ARRAY[pgdep._chunks_of(rows_query, arrays, chunk_rows)]
         ELSE pgdep._chunks(
             request, rows_query, arrays,
             least(chunk_rows, greatest(1e4, ceil(request.estimated_rows / most_items)))::int,
@@ -85,24 +90,33 @@ BEGIN
 END
 $$;
 
--- The query for the _coded_table rows of a tile that reads the rows itself.
+CREATE AGGREGATE pgdep._concatenated(anycompatiblearray) (
+    SFUNC = array_cat, STYPE = anycompatiblearray
+);
+
+-- The query for the _coded_table rows of a tile that reads the rows itself. If its one anchor is
+-- ranked, chunks share no cells but those of singles, and their tables need only be joined.
 CREATE FUNCTION pgdep._tile_query(
     request pgdep._request, codings pgdep._coding[], pass pgdep._pass, given int[]
 ) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT format($sql$
-        SELECT (whole).*
-        FROM (SELECT pgdep._table_sum(counted) AS whole
-              FROM (SELECT tables.* FROM %s, pgdep._tile_tables(chunk, %L, %L) AS tables
-                    ORDER BY turn) AS parts
-              GROUP BY turn ORDER BY turn) AS summed
-        $sql$, chunks[1], layout, pass)
-    FROM pgdep._tile_reading(request, codings, pass.firsts || pass.seconds, given, 1)
+        SELECT min((part).first), min((part).second),
+               pgdep._concatenated((part).z), pgdep._concatenated((part).x),
+               pgdep._concatenated((part).y), pgdep._concatenated((part).n)
+        FROM (SELECT turn, pgdep._table_sum(counted) AS part
+              FROM (SELECT tables.*, %s AS sharing
+                    FROM %s, pgdep._tile_tables(chunk, %L, %L) AS tables
+                    ORDER BY turn, sharing) AS by_chunk
+              GROUP BY turn, sharing ORDER BY turn) AS parts
+        GROUP BY turn ORDER BY turn
+        $sql$, CASE WHEN cut_by IS NULL THEN '0' ELSE 'greatest(run, -1)' END, chunks[1],
+        layout, pass)
+    FROM (SELECT CASE WHEN pass.anchors[1] = ALL (pass.anchors)
+                           AND (codings[pass.anchors[1]]).state = 'ranked' THEN pass.anchors[1] END
+    ) AS anchor (cut_by),
+    pgdep._tile_reading(request, codings, pass.firsts || pass.seconds, given, 1, cut_by)
 $$;
-
-CREATE AGGREGATE pgdep._concatenated(anycompatiblearray) (
-    SFUNC = array_cat, STYPE = anycompatiblearray
-);
 
 -- All rows as words, with the columns at some places, if any. Rows that are far more than estimated
 -- overflow, and are only counted.
@@ -117,7 +131,8 @@ BEGIN
     IF places = '{}' THEN
         RETURN;
     END IF;
-    reading := pgdep._tile_reading(request, codings, places, given, 2 * pgdep._processes(request));
+    reading := pgdep._tile_reading(
+        request, codings, places, given, 2 * pgdep._processes(request), NULL);
     layout := reading.layout;
     WITH chunks AS MATERIALIZED (
         SELECT chunk FROM pgdep._read_all(

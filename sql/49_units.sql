@@ -46,7 +46,7 @@ BEGIN
         )
         SELECT ROW(result, key, permuted, other, is_reversed, is_drawn,
                    (key, other) IN (SELECT key, place FROM unnest(traits)),
-                   degree > 2 * CASE WHEN is_reversed THEN x_levels ELSE y_levels END,
+                   degree > 5 * CASE WHEN is_reversed THEN x_levels ELSE y_levels END,
                    dense_rank() OVER (ORDER BY key, other,
                                                CASE WHEN is_drawn OR loses_rows THEN permuted END))
                ::pgdep._unit_task
@@ -73,7 +73,7 @@ DECLARE
 BEGIN
     request := pgdep._complete_rows(request, columns);
     IF (is_drawn OR is_shared OR repeats_other OR request.is_remote) IS NOT TRUE THEN
-        -- Grouping the rows first would leave nearly as many.
+        -- Grouping the rows first would cost more than it saves.
         RETURN pgdep._entities_query(
             pgdep._row_query(request, expressions), cardinality(key), xs, given, y, false);
     END IF;
