@@ -1,6 +1,6 @@
 """The release number, shared by the client and the SQL that it installs."""
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 #: Releases from which `ALTER EXTENSION pgdep UPDATE` can start.
-EARLIER_VERSIONS: tuple[str, ...] = ()
+EARLIER_VERSIONS: tuple[str, ...] = ("0.1.0",)

@@ -67,7 +67,7 @@ CREATE FUNCTION pgdep._findings(request pgdep._request, queries text[], values_r
 RETURNS SETOF pgdep._finding
 LANGUAGE sql STABLE AS $$
     SELECT finding FROM pgdep._read_all(
-        request, queries, 'finding pgdep._finding', 1e-7 * values_read)
+        request, queries, 'finding pgdep._finding', 2e-7 * values_read)
         AS findings (finding pgdep._finding)
 $$;
 
