@@ -129,6 +129,23 @@ ORDER = [
     *(word(4), word(9), zipf(5), "1 + i / 40000", "i % 7"),
 ]
 
+CUSTOMER = [
+    "i::bigint",
+    *("'u' || (2e7 * random())::int", "(2e5 * random())::int", "'p' || (2000 * random() ^ 2)::int"),
+    *("'s' || (50 * random())::int", "100 * random()", "random() < 0.3", *few_levels(4, 13)),
+]
+TICKET = [
+    *(
+        f"'team ' || {zipf(60)}",
+        f"'agent ' || {zipf(700)}",
+        zipf(250),
+        f"md5({zipf(90)}::text)::uuid",
+    ),
+    *("date '2024-01-01' + i / 1000", f"nullif({zipf(35)}, 1)", *few_levels(18, 12)),
+]
+RARE = "CASE WHEN random() < 0.1 THEN (5000 * random())::int ELSE 0 END"
+CLAIM = [*[RARE] * 3, "(40000 * random())::int", zipf(400), "'d' || i % 365", *few_levels(14, 8)]
+
 SHAPES = {
     "tall": Shape("1M x 20, 2 to 16 levels", table(few_levels(20, 16), 1_000_000)),
     "wide": Shape("300k x 60, 2 to 10 levels", table(few_levels(60, 10), 300_000)),
@@ -147,6 +164,9 @@ SHAPES = {
     "partitioned": Shape("1M x 20 in 12 partitions", partitioned),
     "questionnaire": Shape("200k x 40, 7 even levels and NULL", table([ANSWER] * 40, 200_000)),
     "orders": Shape("400k x 14 of mixed types, with an id", table(ORDER, 400_000)),
+    "customers": Shape("1M x 11, with an id, e-mails and 200k customers", table(CUSTOMER, 10**6)),
+    "tickets": Shape("700k x 24, 2 to 700 levels", table(TICKET, 700_000)),
+    "claims": Shape("120k x 20, four sparse amounts", table(CLAIM, 120_000)),
     "mushroom": Shape("8,124 x 23", as_loaded, "single/mushroom"),
     "adult": Shape("32,561 x 15", as_loaded, "single/adult"),
     "ames": Shape("2,930 x 72", as_loaded, "single/ames"),
