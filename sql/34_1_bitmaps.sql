@@ -90,13 +90,16 @@ CREATE FUNCTION pgdep._chunk_bitmaps(strings bytea[], fields pgdep._field[], off
 RETURNS varbit[]
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
+    bits int;
     planes varbit[];
     bitmaps varbit[];
     bitmap varbit;
     at int;
 BEGIN
     FOR word IN 1 .. cardinality(strings) LOOP
-        planes := pgdep._bit_planes(strings[word], pgdep._bits_in_use(fields, word));
+        bits := pgdep._bits_in_use(fields, word);
+        CONTINUE WHEN bits IS NULL;
+        planes := pgdep._bit_planes(strings[word], bits);
         FOR place IN 1 .. cardinality(fields) LOOP
             CONTINUE WHEN fields[place].word IS DISTINCT FROM word;
             at := offsets[place];

@@ -1,25 +1,32 @@
 -- Writes the queries that feed chunks of rows to the bitmaps, and reads count tables from the sum.
 
+-- The layout for some pairs, whose columns are among these fields.
+CREATE FUNCTION pgdep._bitmap_layout_of(
+    fields pgdep._field[], firsts int[], seconds int[], OUT layout pgdep._bitmap_layout
+) LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    SELECT array_agg(field), array_agg((field).levels), array_agg(totals_after),
+           1 + sum((field).levels), firsts, seconds, 0
+    INTO layout
+    FROM (SELECT field, 1 + sum((field).levels) OVER (ORDER BY place) - (field).levels
+          FROM generate_subscripts(fields, 1) AS place, LATERAL (
+              SELECT CASE WHEN place IN (SELECT unnest(firsts || seconds)) THEN fields[place] END
+          ) AS used (field)) AS placed (field, totals_after);
+    layout.size := layout.totals_end + (SELECT sum((layout.levels[a] - 1) * (layout.levels[b] - 1))
+                                        FROM unnest(firsts, seconds) AS pairs (a, b));
+END
+$$;
+
 -- The layout for some pairs; the query for the words of each row; and the aggregate that joins
 -- rows of those words into strings.
 CREATE FUNCTION pgdep._bitmap_reading(
     request pgdep._request, codings pgdep._coding[], firsts int[], seconds int[],
     OUT layout pgdep._bitmap_layout, OUT rows_query text, OUT strings text
-) LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    packing CONSTANT record := pgdep._packing(codings, firsts || seconds);
-BEGIN
-    SELECT packing.fields, array_agg(levels), array_agg(totals_after), 1 + sum(levels),
-           firsts, seconds, 0
-    INTO layout
-    FROM (SELECT levels, 1 + sum(levels) OVER (ORDER BY ordinality) - levels AS totals_after
-          FROM unnest(packing.fields) WITH ORDINALITY) AS placed;
-    layout.size := layout.totals_end + (SELECT sum((layout.levels[a] - 1) * (layout.levels[b] - 1))
-                                        FROM unnest(firsts, seconds) AS pairs (a, b));
-    rows_query := format('SELECT %s %s', pgdep._word_list(packing.words), request.rows_from);
-    strings := format(
-        'ARRAY[%s]', pgdep._each('string_agg(int8send(w#), '''')', cardinality(packing.words)));
-END
+) LANGUAGE sql STABLE AS $$
+    SELECT pgdep._bitmap_layout_of(fields, firsts, seconds),
+           format('SELECT %s %s', pgdep._word_list(words), request.rows_from),
+           format('ARRAY[%s]', pgdep._each('string_agg(int8send(w#), '''')', cardinality(words)))
+    FROM pgdep._packing(codings, firsts || seconds)
 $$;
 
 -- A chunk's bitmaps stay within 32 MB.

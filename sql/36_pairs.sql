@@ -29,15 +29,17 @@ DECLARE
     most_bytes CONSTANT int := 16000000;
     steps CONSTANT pgdep._pass[] :=
         ARRAY(SELECT pgdep._passes(request, codings, firsts, seconds, given));
-    share_per_second CONSTANT float8 :=
-        share / (SELECT sum(cost + measuring_cost) FROM unnest(steps));
+    whole_cost CONSTANT float8 := (SELECT sum(cost + measuring_cost) FROM unnest(steps));
+    share_per_second CONSTANT float8 := share / whole_cost;
     legends CONSTANT pgdep._legend[] := ARRAY(SELECT pgdep._legend_of(request, coding, kept_cells)
                                               FROM unnest(codings) AS coding);
-    shared CONSTANT record := pgdep._shared_rows(request, codings, ARRAY(
+    shared_places CONSTANT int[] := ARRAY(
         SELECT DISTINCT unnest(pass.firsts || pass.seconds) FROM unnest(steps) AS pass
-        WHERE is_shared), given);
+        WHERE is_shared);
+    shared CONSTANT record := pgdep._shared_rows(request, codings, shared_places, given);
     step pgdep._pass;
     steps_left int := cardinality(steps);
+    tables text;
     added text[];
     queries text[] := ARRAY[]::text[];
     bytes bigint := 0;
@@ -50,18 +52,22 @@ BEGIN
         RETURN;
     END IF;
     FOREACH step IN ARRAY steps LOOP
-        IF step.method = 'bitmaps' THEN
+        tables := CASE
+            WHEN step.is_shared THEN format(
+                'SELECT (counted).* FROM pgdep._tile_tables($1, %L, %L)', shared.layout, step)
+            WHEN step.method = 'tiles' THEN pgdep._tile_query(request, codings, step, given)
+            -- One process then does it all, so it must be a small part of the work.
+            WHEN step.method = 'bitmaps' AND step.firsts || step.seconds <@ shared_places
+                 AND step.cost < whole_cost / (2 * pgdep._processes(request))
+                THEN pgdep._shared_bitmaps_query((shared.layout).fields, step) END;
+        IF tables IS NOT NULL THEN
+            added := ARRAY[pgdep._measuring_query(
+                request, legends, step.firsts || step.seconds, tables,
+                (pgdep._stratum_code(codings, given)).z_null, kept_cells)];
+        ELSIF step.method = 'bitmaps' THEN
             added := pgdep._count_by_bitmaps(request, codings, legends, step, kept_cells,
                                              step.cost * share_per_second);
             step.cost := 0;
-        ELSIF step.method = 'tiles' THEN
-            added := ARRAY[pgdep._measuring_query(
-                request, legends, step.firsts || step.seconds,
-                CASE WHEN step.is_shared
-                     THEN format('SELECT (counted).* FROM pgdep._tile_tables($1, %L, %L)',
-                                 shared.layout, step)
-                     ELSE pgdep._tile_query(request, codings, step, given) END,
-                (pgdep._stratum_code(codings, given)).z_null, kept_cells)];
         ELSE
             added := ARRAY[pgdep._grouped_pair_query(request, codings, step.firsts[1],
                                                      step.seconds[1], given, kept_cells)];
