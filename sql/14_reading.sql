@@ -47,7 +47,7 @@ END
 $$;
 
 -- The planner charges a function in FROM once, however often it runs. A filter with this cost
--- makes it hand the calls of _run to workers.
+-- makes it hand the calls of _run to workers. It stands after an OR, and is never reached.
 CREATE FUNCTION pgdep._is_costly(result anyelement) RETURNS boolean
 LANGUAGE plpgsql STABLE PARALLEL SAFE COST 1e9 AS $$
 BEGIN

@@ -193,14 +193,24 @@ $$;
 -- ranked as the rows are read. That gives no labels, which a kept count table would need.
 CREATE FUNCTION pgdep._with_ranks(request pgdep._request, codings pgdep._coding[], kept_cells int)
 RETURNS pgdep._coding[]
-LANGUAGE sql STABLE AS $$
-    SELECT ARRAY(
-        SELECT CASE
-            WHEN likely_levels > greatest(2000, kept_cells)
-                 AND request.estimated_rows > greatest(2000, kept_cells)
-                 AND (known IS NULL OR likely_levels > request.estimated_rows / 3)
-                 AND (state = 'distinct' AND request.weight IS NULL) IS NOT TRUE
-                 AND (source).name <> ALL (request.given)
-            THEN pgdep._coding_of(source, NULL, 'ranked', likely_levels) ELSE coding END
-        FROM unnest(codings) AS coding)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    least_levels CONSTANT int := greatest(2000, kept_cells);
+    -- Each holds a sort in memory until all rows are read.
+    most_columns CONSTANT int := 4;
+    place int;
+BEGIN
+    FOR place IN
+        SELECT ordinality FROM unnest(codings) WITH ORDINALITY
+        WHERE likely_levels > least_levels AND request.estimated_rows > least_levels
+          AND (known IS NULL OR likely_levels > request.estimated_rows / 3)
+          AND (state = 'distinct' AND request.weight IS NULL) IS NOT TRUE
+          AND (source).name <> ALL (request.given)
+        ORDER BY state IS DISTINCT FROM 'ranked', likely_levels DESC, ordinality LIMIT most_columns
+    LOOP
+        codings[place] := pgdep._coding_of(
+            codings[place].source, NULL, 'ranked', codings[place].likely_levels);
+    END LOOP;
+    RETURN codings;
+END
 $$;

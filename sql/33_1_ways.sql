@@ -4,9 +4,15 @@
 -- The rows that bitmaps count at a time: few enough to stay in the processor's cache.
 CREATE FUNCTION pgdep._chunk_rows() RETURNS int LANGUAGE sql IMMUTABLE RETURN 40000;
 
--- The most rows that a tile holds at a time, and the most words that tiles share. These pass
--- through shared memory, of which a container may have only 64 MB.
+-- The most rows that a tile holds at a time.
 CREATE FUNCTION pgdep._tile_rows() RETURNS int LANGUAGE sql IMMUTABLE RETURN 2000000;
+
+-- The most words that workers are handed. They are in shared memory twice, and a container may have
+-- only 64 MB of that.
+CREATE FUNCTION pgdep._most_shared_words() RETURNS int
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT pgdep._tile_rows() / 2
+$$;
 
 -- With fewer pairs than this, a survey would cost more than it saves.
 CREATE FUNCTION pgdep._is_worth_coding(request pgdep._request, pairs int) RETURNS boolean
@@ -60,7 +66,7 @@ BEGIN
         -- An anchor's rows are ordered once for each word of partners, if that pays.
         SELECT *, sum(gain) OVER same > ordering_a_word * ceil(sum(bits) OVER same / 60)
                   AND gain > 0 AS has_ranges,
-               ordering_a_word * ceil(sum(bits) OVER same / 60) 
+               ordering_a_word * ceil(sum(bits) OVER same / 60)
                / nullif(count(bits) OVER same, 0) AS ordering
         FROM (SELECT *, CASE WHEN gain > 0 THEN ceil(ln(width + 1) / ln(2::float8)) END AS bits
               FROM priced, LATERAL (

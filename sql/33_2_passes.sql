@@ -74,7 +74,8 @@ BEGIN
                      total * (ceil(pgdep._sum_at(word_shares, array_agg(a) || array_agg(b)))
                               + sign(cardinality(given)) + num_nonnulls(request.weight)) AS words
               FROM chosen GROUP BY method) AS summed,
-             LATERAL (SELECT method = 'tiles' AND words <= pgdep._tile_rows()) AS fit (is_shared),
+             LATERAL (SELECT method = 'tiles' AND words <= pgdep._most_shared_words())
+                 AS fit (is_shared),
              LATERAL (SELECT CASE WHEN is_shared THEN 5e-3 + 5e-4 * partners + 2e-8 * words
                                   ELSE reading END) AS extra (overhead)
     ), tasks AS (

@@ -47,7 +47,7 @@ DECLARE
 BEGIN
     layout.fields := packing.fields;
     FOR place IN SELECT DISTINCT unnest(places) LOOP
-        CONTINUE WHEN codings[place].state <> 'ranked';
+        CONTINUE WHEN codings[place].state IS DISTINCT FROM 'ranked';
         has_ranks := true;
         outputs := outputs || format('%s AS c%s', codings[place].source.level, place);
         words := words || pgdep._rank_code(request, codings[place].source, 'c' || place);
@@ -119,7 +119,7 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- All rows as words, with the columns at some places, if any. Rows that are far more than estimated
--- overflow, and are only counted.
+-- overflow: they are read, but only their number is returned.
 CREATE FUNCTION pgdep._shared_rows(
     request pgdep._request, codings pgdep._coding[], places int[], given int[],
     OUT layout pgdep._tile_layout, OUT words pgdep._word[], OUT total bigint, OUT overflows boolean

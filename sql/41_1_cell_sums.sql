@@ -6,8 +6,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT margin.levels > margin.n / 20
 $$;
 
--- Cells that may each stand for several: n rows, in cells of m. A side without totals gives the
--- size of a cell's level, in place of its number.
+-- Cells that may each stand for several: n rows, in cells of m. Without m, each stands for itself.
+-- A side without totals gives the size of a cell's level, in place of its number.
 CREATE TYPE pgdep._pooled AS (
     x int[], y int[], n float8[], m float8[], x_totals float8[], y_totals float8[],
     further_hits float8[]
@@ -38,12 +38,12 @@ DECLARE
     y_totals CONSTANT float8[] := y.totals;
     pooled pgdep._pooled;
 BEGIN
-    SELECT array_agg(i), array_agg(j), array_agg(n), array_agg(m::float8)
+    SELECT array_agg(i), array_agg(j), array_agg(rows), array_agg(each::float8)
     INTO pooled.x, pooled.y, pooled.n, pooled.m
     FROM (SELECT CASE WHEN x_is_sparse THEN x_totals[i]::int ELSE i END,
                  CASE WHEN y_is_sparse THEN y_totals[j]::int ELSE j END, n::int, sum(n)
           FROM (SELECT unnest(xs), unnest(ys), unnest(counts)) AS cells (i, j, n)
-          GROUP BY 1, 2, 3) AS alike (i, j, m, n);
+          GROUP BY 1, 2, 3) AS alike (i, j, each, rows);
     IF x_is_sparse THEN
         pooled.further_hits[1] := pgdep._further_hits(xs, ys, counts, x_totals, y_totals);
     ELSE
@@ -64,8 +64,9 @@ CREATE TYPE pgdep._summed AS (
     information float8
 );
 
--- The sums, in the arithmetic of the arguments' type. vs and cubes are of the predicted side. ews
--- and means are the means over permutations of w and of the agreement, n - levels - w.
+-- The sums for the arrays of a _pooled, in the arithmetic of the arguments' type. vs and cubes are
+-- of the predicted side. ews and means are the means over permutations of w and of the agreement,
+-- which is n - levels - w.
 CREATE FUNCTION pgdep._cell_sums(
     xs int[], ys int[], counts anyarray, ms anyarray, x_totals anyarray, y_totals anyarray,
     total anyelement, vs anyarray, cubes anyarray, ews anyarray, means anyarray,
@@ -82,6 +83,7 @@ BEGIN
                    AS shared,
                sum(squared_gaps) AS squared_gaps, sum(products) AS products, sum(logs) AS logs
         FROM (
+            -- A row is one level of x or of y, or all levels of one size.
             SELECT GROUPING(x) + 1 AS number, coalesce(x_totals[x], y_totals[y], x, y) AS size,
                    sum(n) AS rows, max(m) AS largest, sum(pairs) AS pairs, sum(n * m * m) AS third,
                    sum(n * product) AS by_product, sum(pairs * product) AS pairs_by_product,

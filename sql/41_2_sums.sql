@@ -43,6 +43,7 @@ DECLARE
     sums pgdep._sums[] := ARRAY[pgdep._sums_of_margins(x, y), pgdep._sums_of_margins(y, x)];
     cells pgdep._pooled;
     is_precise boolean := n < 2 ^ 26;
+    exact_ews numeric[];
     summed pgdep._summed;
     one pgdep._sums;
 BEGIN
@@ -66,13 +67,14 @@ BEGIN
     END IF;
     IF NOT is_precise THEN
         -- A float8 would lose the difference between w and its mean, or w's variance.
+        exact_ews := ARRAY[y.exact_v * (n - x.levels)::bigint / (n - 1)::bigint,
+                           x.exact_v * (n - y.levels)::bigint / (n - 1)::bigint];
         summed := pgdep._cell_sums(
             cells.x, cells.y, cells.n::bigint[]::numeric(60, 40)[],
             cells.m::bigint[]::numeric(60, 40)[], cells.x_totals::bigint[]::numeric[],
             cells.y_totals::bigint[]::numeric[], n::bigint::numeric, ARRAY[y.exact_v, x.exact_v],
-            ARRAY[y.exact_cubes, x.exact_cubes],
-            ARRAY[y.exact_v * (n - x.levels)::bigint / (n - 1)::bigint,
-                  x.exact_v * (n - y.levels)::bigint / (n - 1)::bigint], NULL);
+            ARRAY[y.exact_cubes, x.exact_cubes], exact_ews,
+            ARRAY[(n - x.levels)::bigint - exact_ews[1], (n - y.levels)::bigint - exact_ews[2]]);
     END IF;
 
     FOR side IN 1 .. 2 LOOP

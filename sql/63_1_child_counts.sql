@@ -152,14 +152,11 @@ BEGIN
         ), "pgdep joined" (%2$s, n, children, value) AS MATERIALIZED (
             SELECT %3$s, %4$s, child.c%5$s, child.n, child.children, child.value
             FROM "pgdep children" AS child JOIN (SELECT %6$s, %7$s %8$s) AS parent ON %9$s
-        ), "pgdep unjoined" AS MATERIALIZED (
-            SELECT * FROM "pgdep children" AS child
-            WHERE (SELECT count(*) FROM "pgdep joined") < (SELECT count(*) FROM "pgdep children")
-              AND NOT EXISTS (SELECT FROM %11$s AS parent WHERE %9$s)
         )
         SELECT finding, (SELECT count(*) %8$s) AS parents,
-               (SELECT coalesce(sum(children), 0)::bigint FROM "pgdep unjoined") AS unmatched,
-               (SELECT coalesce(sum(children), 0)::bigint FROM "pgdep unjoined"
+               (SELECT coalesce(sum(children), 0)::bigint FROM "pgdep children" AS child
+                WHERE NOT EXISTS (SELECT FROM %11$s AS parent WHERE %9$s)) AS unmatched,
+               (SELECT coalesce(sum(children), 0)::bigint FROM "pgdep children" AS child
                 WHERE num_nulls(%10$s) > 0) AS null_keys
         FROM pgdep._test_join((%12$s), ARRAY[%13$s], %14$L, %15$L) AS finding
         $sql$,

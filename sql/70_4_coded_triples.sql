@@ -42,14 +42,14 @@ DECLARE
     shared record;
 BEGIN
     IF cardinality(triples) < least_triples OR request.weight IS NOT NULL OR request.is_remote
-       OR request.estimated_rows > pgdep._tile_rows() THEN
+       OR request.estimated_rows > pgdep._most_shared_words() THEN
         RETURN;
     END IF;
     codings := pgdep._codings_up_to(request, columns, places, pgdep._most_codes());
     levels := ARRAY(SELECT coding.levels FROM unnest(codings) AS coding);
     places := ARRAY(SELECT place FROM unnest(places) AS place WHERE levels[place] > 0);
     IF request.estimated_rows * (SELECT ceil(sum(pgdep._word_share(levels[place])))
-                                 FROM unnest(places) AS place) > pgdep._tile_rows() THEN
+                                 FROM unnest(places) AS place) > pgdep._most_shared_words() THEN
         RETURN;
     END IF;
     shared := pgdep._shared_rows(request, codings, places, '{}');

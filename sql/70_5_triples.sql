@@ -55,7 +55,7 @@ DECLARE
     hashing_seconds CONSTANT float8 := 1e-3 + 4e-7 * request.estimated_rows;
     parts CONSTANT int := 2 * pgdep._processes(pgdep._in_memory(request));
     can_share CONSTANT boolean :=
-        kept.total * cardinality(kept.bitmaps) / 64 <= pgdep._tile_rows();
+        kept.total * cardinality(kept.bitmaps) / 64 <= pgdep._most_shared_words();
     by_bitmaps pgdep._triple[];
     seconds float8;
     scored pgdep._scored;

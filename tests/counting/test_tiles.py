@@ -136,3 +136,10 @@ def test_ranges_within_strata(conn, reading, options):
     create(conn, 16_000, flag=MANY_LEVELS["flag"], small=f"nullif({draw(3)}, 0)", **PARTNERS)
     assert "ranges" in tile_query(conn, "t", options)
     assert_scan_equals_tau(conn, "t", options)
+
+
+def test_only_a_few_columns_are_ranked(conn):
+    """Each ranked column holds a sort in memory."""
+    create(conn, 4000, **{f"c{place}": f"md5({draw(9000)}::text)" for place in range(7)})
+    assert tile_query(conn, "t").count("= rank()") <= 4
+    assert_scan_equals_tau(conn, "t")

@@ -149,3 +149,11 @@ def test_normal_tails(db):
     found = evaluated(db, "pgdep._log_normal_tail(a)", z, z)
     assert found == pytest.approx(special.log_ndtr(-z), rel=1e-11, abs=1e-13)
     assert found[z == 0] == close(log(0.5))
+
+
+@pytest.mark.parametrize("base", [1, 10**4, 10**7, 10**12])
+def test_even_levels_that_mostly_disagree(db, base):
+    matrix = [[base + a * b * (1 + base // 10**4) for b in range(5)] for a in range(5)]
+    row, expected = measured(db, matrix), definitions(matrix)
+    assert_has(row, {name: expected[name] for name in ("mu", "chi2")}, rel=1e-7, abs=0)
+    assert 0 <= row.p_value <= 1
