@@ -2,9 +2,8 @@
 
 -- The SET clauses also undo the set_config calls. Values must print in a form that reads back the
 -- same. DateStyle keeps the caller's order of day and month for input.
-CREATE FUNCTION pgdep._read(
-    request pgdep._request, query text, argument anyarray DEFAULT NULL::text[]
-) RETURNS SETOF record
+CREATE FUNCTION pgdep._read(request pgdep._request, query text, argument text[] DEFAULT NULL)
+RETURNS SETOF record
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB'
 SET jit = off SET extra_float_digits = 3 SET DateStyle = ISO SET array_nulls = on
 SET enable_partitionwise_aggregate = off AS $$
@@ -55,12 +54,12 @@ BEGIN
 END
 $$;
 
--- A subquery that calls this runs in the leader, which hands the workers its value as it is. They
--- would get a constant as part of the plan, a byte at a time in text.
-CREATE FUNCTION pgdep._from_leader(argument anyarray) RETURNS anyarray
+-- The value that a cursor holds. A subquery that calls this runs in the leader, which hands it to
+-- the workers once, as it is. A parameter would be sent a second time, and a constant as text.
+CREATE FUNCTION pgdep._from_leader(held refcursor, INOUT value anyarray)
 LANGUAGE plpgsql STABLE PARALLEL RESTRICTED AS $$
 BEGIN
-    RETURN argument;
+    FETCH held INTO value;
 END
 $$;
 
@@ -77,26 +76,29 @@ DECLARE
     -- A lone branch runs in the leader, where each of its queries may have workers of its own.
     branches CONSTANT int := CASE WHEN request.parallel_safe AND seconds > worker_start_seconds
                                   THEN least(cardinality(queries), 48) ELSE 1 END;
+    held refcursor;
     together text;
 BEGIN
     IF coalesce(cardinality(queries), 0) = 0 THEN
         RETURN;
     END IF;
+    OPEN held NO SCROLL FOR SELECT argument;
     together := (
         SELECT format($sql$
             SELECT result.* FROM (%s) AS dealt (query),
-                pgdep._run(query, (SELECT pgdep._from_leader($1)), %s) AS result (%s)
+                pgdep._run(query, (SELECT pgdep._from_leader(%L, NULL::%s)), %s) AS result (%s)
             WHERE query <> '' OR pgdep._is_costly(result)$sql$,
             string_agg(format('SELECT * FROM pgdep._branch(%L)', own), ' UNION ALL '),
-            share / cardinality(queries), shape)
+            held, pg_typeof(argument), share / cardinality(queries), shape)
         FROM (SELECT array_agg(query) FROM unnest(queries) WITH ORDINALITY AS listed (query, place)
               GROUP BY (place - 1) % branches ORDER BY (place - 1) % branches) AS dealt (own));
     IF branches > 1 AND current_setting('max_parallel_workers_per_gather')::int > 1 THEN
         -- While the leader ran a branch, workers would wait for it to take their results.
         PERFORM set_config('parallel_leader_participation', 'off', true);
     END IF;
-    RETURN QUERY EXECUTE format('SELECT * FROM pgdep._read($1, $2, $3) AS together (%s)', shape)
-        USING request, together, argument;
+    RETURN QUERY EXECUTE format('SELECT * FROM pgdep._read($1, $2) AS together (%s)', shape)
+        USING request, together;
+    CLOSE held;
 END
 $$;
 

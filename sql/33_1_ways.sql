@@ -7,11 +7,11 @@ CREATE FUNCTION pgdep._chunk_rows() RETURNS int LANGUAGE sql IMMUTABLE RETURN 40
 -- The most rows that a tile holds at a time.
 CREATE FUNCTION pgdep._tile_rows() RETURNS int LANGUAGE sql IMMUTABLE RETURN 2000000;
 
--- The most words that workers are handed. They are in shared memory twice, and a container may have
--- only 64 MB of that.
+-- The most words that workers are handed. They pass through shared memory, of which a container
+-- may have only 64 MB.
 CREATE FUNCTION pgdep._most_shared_words() RETURNS int
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT pgdep._tile_rows() / 2
+    SELECT pgdep._tile_rows()
 $$;
 
 -- With fewer pairs than this, a survey would cost more than it saves.

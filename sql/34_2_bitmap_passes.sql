@@ -80,7 +80,8 @@ BEGIN
     RETURN (
         SELECT pgdep._vector_sum(vector)
         FROM pgdep._read(request, 'SELECT chunk FROM ' || pgdep._chunks_of(
-                 rows_query, strings, pgdep._most_shared_words() / words)) AS read (long bytea[]),
+                 rows_query, strings, pgdep._most_shared_words() / 2 / words))
+                 AS read (long bytea[]),
              pgdep._read_all(in_memory, queries, 'vector bigint[]', seconds, 0, long)
                  AS vectors (vector bigint[]));
 END
