@@ -141,7 +141,7 @@ TICKET = [
         zipf(250),
         f"md5({zipf(90)}::text)::uuid",
     ),
-    *("date '2024-01-01' + i / 1000", f"nullif({zipf(35)}, 1)", *few_levels(18, 12)),
+    *("(i / 1000)::float8", f"nullif({zipf(35)}, 1)", *few_levels(18, 12)),
 ]
 RARE = "CASE WHEN random() < 0.1 THEN (5000 * random())::int ELSE 0 END"
 CLAIM = [*[RARE] * 3, "(40000 * random())::int", zipf(400), "'d' || i % 365", *few_levels(14, 8)]
