@@ -139,7 +139,7 @@ TICKET = [
         f"'team ' || {zipf(60)}",
         f"'agent ' || {zipf(700)}",
         zipf(250),
-        f"md5({zipf(90)}::text)::uuid",
+        f"md5({zipf(90)}::text)",
     ),
     *("(i / 1000)::float8", f"nullif({zipf(35)}, 1)", *few_levels(18, 12)),
 ]
