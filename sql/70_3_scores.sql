@@ -57,14 +57,21 @@ BEGIN
 END
 $$;
 
--- The _scored rows of some queries that read no table, and have `argument` as $1.
-CREATE FUNCTION pgdep._scored_in_workers(
-    request pgdep._request, queries text[], seconds float8, argument anyarray
+-- The query for a triple's _scored row, from the query for its _cells.
+CREATE FUNCTION pgdep._scoring_query(request pgdep._request, id int, cells_query text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format('SELECT %s, pgdep._score_cells(cells, %L), cells FROM (%s) AS counted (cells)',
+                  id, request.drop_nulls, cells_query)
+$$;
+
+-- _read_all for queries that give _scored rows.
+CREATE FUNCTION pgdep._read_scores(
+    request pgdep._request, queries text[], seconds float8, argument anyarray DEFAULT NULL::text[]
 ) RETURNS SETOF pgdep._scored
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY SELECT * FROM pgdep._read_all(
-        pgdep._in_memory(request), queries, 'id int, score pgdep._score, cells pgdep._cells',
-        seconds, 0, argument) AS scored (id int, score pgdep._score, cells pgdep._cells);
+        request, queries, 'id int, score pgdep._score, cells pgdep._cells', seconds, 0, argument)
+        AS scored (id int, score pgdep._score, cells pgdep._cells);
 END
 $$;

@@ -53,11 +53,10 @@ BEGIN
         RETURN;
     END IF;
     shared := pgdep._shared_rows(request, codings, places, '{}');
-    RETURN QUERY SELECT * FROM pgdep._scored_in_workers(request, ARRAY(
-        SELECT format('SELECT %s, pgdep._score_cells(cells, %L), cells FROM (%s) AS counted (cells)'
-                      ' WHERE 0 <> ALL ((cells).z || (cells).x || (cells).y)', id,
-                      request.drop_nulls,
-                      pgdep._triple_query(codings, (shared.layout).fields, triple))
+    RETURN QUERY SELECT * FROM pgdep._read_scores(pgdep._in_memory(request), ARRAY(
+        SELECT pgdep._scoring_query(
+                   request, id, pgdep._triple_query(codings, (shared.layout).fields, triple))
+               || ' WHERE 0 <> ALL ((cells).z || (cells).x || (cells).y)'
         FROM unnest(triples) AS triple
         WHERE shared.words IS NOT NULL AND given <> '{}'
           AND pgdep._combinations(levels, given || x || y) < 2 ^ 28

@@ -17,6 +17,12 @@ BEGIN
 END
 $$;
 
+-- A rough time for one triple.
+CREATE FUNCTION pgdep._grouping_seconds(request pgdep._request) RETURNS float8
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT 1e-3 + 4e-7 * request.estimated_rows
+$$;
+
 CREATE FUNCTION pgdep._scored_by_grouping(
     request pgdep._request, columns pgdep._column[], triples pgdep._triple[]
 ) RETURNS SETOF pgdep._scored
@@ -27,15 +33,11 @@ DECLARE
 BEGIN
     FOR start IN 1 .. cardinality(triples) BY most_queries LOOP
         queries := ARRAY(
-            SELECT format(
-                'SELECT %s, pgdep._score_cells(cells, %L), cells FROM (%s) AS counted (cells)',
-                id, request.drop_nulls, pgdep._cells_query(
-                    request, ARRAY[columns[x]], columns[y], pgdep._columns_at(columns, given), 0))
+            SELECT pgdep._scoring_query(request, id, pgdep._cells_query(
+                request, ARRAY[columns[x]], columns[y], pgdep._columns_at(columns, given), 0))
             FROM unnest(triples[start:start + most_queries - 1]));
-        RETURN QUERY SELECT * FROM pgdep._read_all(
-            request, queries, 'id int, score pgdep._score, cells pgdep._cells',
-            cardinality(queries) * (1e-3 + 4e-7 * request.estimated_rows))
-            AS scored (id int, score pgdep._score, cells pgdep._cells);
+        RETURN QUERY SELECT * FROM pgdep._read_scores(
+            request, queries, cardinality(queries) * pgdep._grouping_seconds(request));
     END LOOP;
 END
 $$;
@@ -52,7 +54,6 @@ DECLARE
     levels CONSTANT int[] := kept.levels;
     -- For each possible cell. Empty strata and exhausted rows are skipped.
     bitmap_seconds CONSTANT float8 := 3e-7 + 7e-11 * kept.total;
-    hashing_seconds CONSTANT float8 := 1e-3 + 4e-7 * request.estimated_rows;
     parts CONSTANT int := 2 * pgdep._processes(pgdep._in_memory(request));
     can_share CONSTANT boolean :=
         kept.total * cardinality(kept.bitmaps) / 64 <= pgdep._most_shared_words();
@@ -64,9 +65,9 @@ BEGIN
     SELECT array_agg(triple), sum(2e-4 + cost) INTO by_bitmaps, seconds
     FROM unnest(triples) AS triple, LATERAL (
         SELECT bitmap_seconds * pgdep._combinations(levels, given || x || y)) AS priced (cost)
-    WHERE given <> '{}' AND cost < hashing_seconds;
+    WHERE given <> '{}' AND cost < pgdep._grouping_seconds(request);
     IF can_share AND seconds > 0.1 THEN
-        RETURN QUERY SELECT * FROM pgdep._scored_in_workers(request, ARRAY(
+        RETURN QUERY SELECT * FROM pgdep._read_scores(pgdep._in_memory(request), ARRAY(
             SELECT format('SELECT * FROM pgdep._scored_by_bitmaps($1, %L, %L, %L, %L)',
                           kept.starts, levels, array_agg(triple), request.drop_nulls)
             FROM unnest(by_bitmaps) AS triple GROUP BY id % parts), seconds, kept.bitmaps);
