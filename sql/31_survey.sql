@@ -137,7 +137,7 @@ BEGIN
             WHEN finding.is_distinct THEN 'distinct'
             WHEN finding.likely_levels > 2 * pgdep._most_codes() OR finding.known IS NULL THEN NULL
             WHEN finding.rarest < safe_count THEN 'doubtful'
-            -- So does a value that keeps to one part of the table.
+            -- A value that keeps to one part of the table suggests others in unsampled parts.
             WHEN finding.narrowest < finding.total / 4 THEN 'doubtful'
             ELSE 'sampled' END;
         source.is_key :=

@@ -2,7 +2,7 @@
 -- Estimates decide the time taken, never the answer.
 
 -- The rows that bitmaps count at a time: few enough to stay in the processor's cache.
-CREATE FUNCTION pgdep._chunk_rows() RETURNS int LANGUAGE sql IMMUTABLE RETURN 40000;
+CREATE FUNCTION pgdep._chunk_rows() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 40000;
 
 -- The most rows that a tile holds at a time.
 CREATE FUNCTION pgdep._tile_rows() RETURNS int LANGUAGE sql IMMUTABLE RETURN 2000000;

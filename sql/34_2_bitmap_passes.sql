@@ -31,7 +31,7 @@ $$;
 
 -- A chunk's bitmaps stay within 32 MB.
 CREATE FUNCTION pgdep._bitmap_rows(layout pgdep._bitmap_layout) RETURNS int
-LANGUAGE sql IMMUTABLE AS $$
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT least(pgdep._chunk_rows(), 2 ^ 28 / layout.totals_end)::int
 $$;
 
@@ -48,12 +48,12 @@ $$;
 
 -- The vector of one of several equal parts of long strings.
 CREATE FUNCTION pgdep._part_counts(
-    strings bytea[], layout pgdep._bitmap_layout, chunk_rows int, part int, parts int
+    strings bytea[], layout pgdep._bitmap_layout, part int, parts int
 ) RETURNS bigint[]
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    bytes CONSTANT int := 8 * chunk_rows;
+    bytes CONSTANT int := 8 * pgdep._bitmap_rows(layout);
 BEGIN
     RETURN (SELECT pgdep._vector_sum(pgdep._chunk_counts(ARRAY(
                 SELECT substr(strings[generate_subscripts(strings, 1)], start, bytes)), layout))
@@ -74,8 +74,7 @@ DECLARE
     queries text[];
 BEGIN
     queries := ARRAY(
-        SELECT format('SELECT pgdep._part_counts($1, %L, %s, %s, %s)',
-                      layout, pgdep._bitmap_rows(layout), part, parts)
+        SELECT format('SELECT pgdep._part_counts($1, %L, %s, %s)', layout, part, parts)
         FROM pgdep._processes(in_memory) AS parts, generate_series(1, parts) AS part);
     RETURN (
         SELECT pgdep._vector_sum(vector)

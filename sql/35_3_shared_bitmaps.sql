@@ -21,7 +21,7 @@ CREATE FUNCTION pgdep._shared_bitmaps_query(fields pgdep._field[], pass pgdep._p
 LANGUAGE sql STABLE AS $$
     SELECT format($sql$
         SELECT * FROM pgdep._bitmap_tables(
-            %1$L, pgdep._part_counts(pgdep._strings_of($1, %2$L), %1$L, %3$s, 1, 1))
-        $sql$, layout, layout.fields, pgdep._bitmap_rows(layout))
+            %1$L, pgdep._part_counts(pgdep._strings_of($1, %2$L), %1$L, 1, 1))
+        $sql$, layout, layout.fields)
     FROM pgdep._bitmap_layout_of(fields, pass.firsts, pass.seconds) AS layout
 $$;
