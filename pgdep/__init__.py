@@ -1,41 +1,52 @@
 """Which columns predict which, measured inside PostgreSQL."""
 
-from typing import TYPE_CHECKING
+import inspect as _inspect
+import typing as _typing
 
-from pgdep.client import Database, connect
-from pgdep.client.checking import CheckOutcome
-from pgdep.client.discovery import (
-    Driver,
-    Edge,
-    FunctionalDependency,
-    StatisticsSuggestion,
-    Violation,
-)
-from pgdep.client.measuring import BinaryRule, Cell, Dependency, PlanStep
-from pgdep.client.randomization import Draw
-from pgdep.client.related import Relationship
-from pgdep.client.stored import Drift, Run, Share, StoredCell, StoredColumn, StoredDependency
-from pgdep.errors import (
-    BadInput,
-    Cancelled,
-    ConnectionFailed,
-    Error,
-    NotInstalled,
-    PermissionDenied,
-    VersionMismatch,
-)
-from pgdep.files import open_file
-from pgdep.graphs import to_graphviz, to_mermaid
-from pgdep.installation import install, uninstall
-from pgdep.randomization.result import PermutationTest
-from pgdep.report import Report
-from pgdep.results import Result, Row
-from pgdep.version import __version__
+from pgdep.connecting import connect as connect
+from pgdep.database import Database as Database
+from pgdep.errors import BadInput as BadInput
+from pgdep.errors import Cancelled as Cancelled
+from pgdep.errors import ConnectionFailed as ConnectionFailed
+from pgdep.errors import Error as Error
+from pgdep.errors import NotInstalled as NotInstalled
+from pgdep.errors import PermissionDenied as PermissionDenied
+from pgdep.errors import VersionMismatch as VersionMismatch
+from pgdep.files import open_file as open_file
+from pgdep.graphs import to_graphviz as to_graphviz
+from pgdep.graphs import to_mermaid as to_mermaid
+from pgdep.installation import install as install
+from pgdep.installation import uninstall as uninstall
+from pgdep.randomization.result import PermutationTest as PermutationTest
+from pgdep.report import Report as Report
+from pgdep.results import Result as Result
+from pgdep.results import Row as Row
+from pgdep.rows.checks import CheckOutcome as CheckOutcome
+from pgdep.rows.drivers import Driver as Driver
+from pgdep.rows.measuring import BinaryRule as BinaryRule
+from pgdep.rows.measuring import Cell as Cell
+from pgdep.rows.measuring import Dependency as Dependency
+from pgdep.rows.measuring import PlanStep as PlanStep
+from pgdep.rows.network import Edge as Edge
+from pgdep.rows.planner import StatisticsSuggestion as StatisticsSuggestion
+from pgdep.rows.randomization import Draw as Draw
+from pgdep.rows.related import Relationship as Relationship
+from pgdep.rows.rules import FunctionalDependency as FunctionalDependency
+from pgdep.rows.rules import Violation as Violation
+from pgdep.rows.stored import Drift as Drift
+from pgdep.rows.stored import Run as Run
+from pgdep.rows.stored import Share as Share
+from pgdep.rows.stored import StoredCell as StoredCell
+from pgdep.rows.stored import StoredColumn as StoredColumn
+from pgdep.rows.stored import StoredDependency as StoredDependency
+from pgdep.version import __version__ as __version__
 
-if TYPE_CHECKING:
-    from pgdep.bins import Bins
-    from pgdep.engines import Engine
+if _typing.TYPE_CHECKING:
+    from pgdep.bins import Bins as Bins
+    from pgdep.engines import Engine as Engine
 else:
+    __all__ = [name for name, it in vars().items() if name[0] != "_" and not _inspect.ismodule(it)]
+    __all__ += ["Bins", "Engine", "__version__"]
 
     def __getattr__(name: str) -> object:
         # Imported on first use, to keep the command's start-up short.
@@ -48,46 +59,3 @@ else:
 
             return Engine
         raise AttributeError(f"module 'pgdep' has no attribute {name!r}")
-
-
-__all__ = [
-    "BadInput",
-    "BinaryRule",
-    "Bins",
-    "Cancelled",
-    "Cell",
-    "CheckOutcome",
-    "ConnectionFailed",
-    "Database",
-    "Dependency",
-    "Draw",
-    "Drift",
-    "Driver",
-    "Edge",
-    "Engine",
-    "Error",
-    "FunctionalDependency",
-    "NotInstalled",
-    "PermissionDenied",
-    "PermutationTest",
-    "PlanStep",
-    "Relationship",
-    "Report",
-    "Result",
-    "Row",
-    "Run",
-    "Share",
-    "StatisticsSuggestion",
-    "StoredCell",
-    "StoredColumn",
-    "StoredDependency",
-    "VersionMismatch",
-    "Violation",
-    "__version__",
-    "connect",
-    "install",
-    "open_file",
-    "to_graphviz",
-    "to_mermaid",
-    "uninstall",
-]

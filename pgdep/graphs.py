@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from pgdep.client.discovery import Edge
 from pgdep.display import number, printable
+from pgdep.rows.network import Edge
 
 
 def to_graphviz(edges: Sequence[Edge]) -> str:

@@ -6,8 +6,8 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
-from pgdep.client.measuring import Dependency
 from pgdep.display import number
+from pgdep.rows.measuring import Dependency
 
 FALSE_DISCOVERY_RATE = 0.05
 #: A weaker dependency is not worth a sentence, however certain it is.

@@ -1,6 +1,7 @@
 """The bins language: rules that turn a column's values into levels, as JSON or as SQL."""
 
 from pgdep.bins.errors import BinsError
-from pgdep.bins.spec import STYLES, Bins, to_json
+from pgdep.bins.rules import STYLES
+from pgdep.bins.spec import Bins, to_json
 
 __all__ = ["STYLES", "Bins", "BinsError", "to_json"]

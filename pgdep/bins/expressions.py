@@ -9,8 +9,7 @@ from sqlglot import exp
 from pgdep.bins import arithmetic
 from pgdep.bins.dialects import Target
 from pgdep.bins.errors import BinsError
-from pgdep.bins.rules import NAN, NO_BINS, OUTSIDE, Bin, Group
-from pgdep.bins.spec import STYLES, Bins
+from pgdep.bins.rules import NAN, NO_BINS, OUTSIDE, STYLES, Bin, Group, Rule, bins_of
 from pgdep.bins.values import Value
 
 MAX_NESTED_BINS = 50
@@ -18,28 +17,29 @@ MAX_NESTED_BINS = 50
 _Branch = tuple[exp.Expr, exp.Expr]
 
 
-def build(spec: Bins, column: str | exp.Expr, dialect: str, style: str, decimals: int) -> exp.Expr:
+def build(rule: Rule, column: str | exp.Expr, dialect: str, style: str, decimals: int) -> exp.Expr:
     if style not in STYLES:
         raise BinsError(f"there is no style {style!r}", hint=f"Choose from {', '.join(STYLES)}.")
     target = Target(dialect)
     value = _operand(column) if isinstance(column, exp.Expr) else target.column(column)
-    if isinstance(spec.rule, int):
+    if isinstance(rule, int):
         raise BinsError(
             "quantiles have no fixed expression: their edges depend on the data",
             hint="Give cut points. A result's x_bins and y_bins show the edges that pgdep found.",
         )
-    if isinstance(spec.rule, str):
-        return value if spec.rule == NO_BINS else target.date_part(spec.rule, value)
-    example = _any_value(spec.bins)
+    if isinstance(rule, str):
+        return value if rule == NO_BINS else target.date_part(rule, value)
+    bins = bins_of(rule)
+    example = _any_value(bins)
     if style == "least_greatest":
         if not isinstance(example, Decimal):
             raise BinsError("the least_greatest style needs numbers", hint="Use the case style.")
-        return arithmetic.build(spec.bins, value, target, decimals)
-    if style == "if" and len(spec.bins) > MAX_NESTED_BINS:
+        return arithmetic.build(bins, value, target, decimals)
+    if style == "if" and len(bins) > MAX_NESTED_BINS:
         raise BinsError(
             f"the if style nests at most {MAX_NESTED_BINS} bins", hint="Use the case style."
         )
-    branches = _branches(spec.bins, value, target, example)
+    branches = _branches(bins, value, target, example)
     return _nested_if(branches, target) if style == "if" else _case(branches)
 
 

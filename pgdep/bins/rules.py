@@ -19,6 +19,7 @@ from pgdep.bins.values import (
 MAX_BINS = 1000
 OUTSIDE = "outside"
 NAN = "NaN"
+STYLES = ("case", "if", "least_greatest")
 NO_BINS = "none"
 DATE_PARTS = ("hour", "dow", "month", "year")
 
@@ -189,3 +190,10 @@ def _check_disjoint(bins: Sequence[Bin], names: Sequence[Word]) -> None:
                 f"the bins {first.text!r} and {second.text!r} overlap",
                 "A value can belong to one bin only. A round bracket leaves its bound out.",
             )
+
+
+def bins_of(rule: Rule) -> tuple[Bin, ...]:
+    """A rule's ranges and groups in written order; none where the data decides the levels."""
+    if isinstance(rule, Cuts):
+        return tuple(rule.ranges())
+    return rule if isinstance(rule, tuple) else ()

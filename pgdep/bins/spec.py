@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING, Any
 from pgdep.bins import dsl, json_form
 from pgdep.bins.errors import BinsError
 from pgdep.bins.json_form import Json
-from pgdep.bins.rules import Bin, Cuts, Rule
+from pgdep.bins.rules import Bin, Rule, bins_of
 
 if TYPE_CHECKING:
     from sqlglot import exp
-
-STYLES = ("case", "if", "least_greatest")
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,9 +48,7 @@ class Bins:
     @property
     def bins(self) -> tuple[Bin, ...]:
         """The ranges and groups in written order; empty where the data decides the levels."""
-        if isinstance(self.rule, Cuts):
-            return tuple(self.rule.ranges())
-        return self.rule if isinstance(self.rule, tuple) else ()
+        return bins_of(self.rule)
 
     @property
     def codes(self) -> dict[str, int]:
@@ -74,7 +70,7 @@ class Bins:
         """
         from pgdep.bins.expressions import build
 
-        return build(self, column, dialect, style, decimals)
+        return build(self.rule, column, dialect, style, decimals)
 
     def sql(
         self,

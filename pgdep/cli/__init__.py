@@ -2,27 +2,19 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+
 import click
 
-from pgdep.cli import (
-    bins,
-    demo,
-    discovery,
-    install,
-    measuring,
-    randomization,
-    related,
-    report,
-    stored,
-)
 from pgdep.cli.group import Commands
 from pgdep.version import __version__
 
+# The modules of this package, under their heading in the help.
 _SECTIONS = {
-    "Measure": (measuring, randomization, bins),
-    "Discover": (discovery, related, report),
-    "Store": (stored,),
-    "Set up": (demo, install),
+    "Measure": ("measuring", "randomization", "bins"),
+    "Discover": ("drivers", "rules", "network", "planner", "related", "report"),
+    "Store and check": ("stored", "checks"),
+    "Set up": ("demo", "install"),
 }
 
 
@@ -42,4 +34,4 @@ def main() -> None:
 
 
 for _title, _modules in _SECTIONS.items():
-    main.add_section(_title, _modules)
+    main.add_section(_title, [import_module(f"{__name__}.{name}") for name in _modules])

@@ -10,11 +10,12 @@ import click
 from psycopg import ConnectionInfo
 from psycopg.conninfo import make_conninfo
 
+from pgdep import Database
 from pgdep.cli import options
 from pgdep.cli.output import Output, remark
-from pgdep.client.private import private_database
 from pgdep.demo.shop import create_shop
 from pgdep.demo.tour import tour
+from pgdep.local_server.private import private_client
 
 
 @click.command()
@@ -25,7 +26,8 @@ def demo(keep: bool, out: Output) -> None:
 
     The shop has the tables customers and orders. CSV and JSON hold the scan of orders.
     """
-    with private_database() as db:
+    with private_client() as client:
+        db = Database(client)
         create_shop(db.connection)
         if out.format == "table":
             for stop in tour(db):

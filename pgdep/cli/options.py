@@ -107,10 +107,16 @@ jobs = click.option(
     metavar="N",
     help="Work on this many connections, which read one snapshot.",
 )
+alpha = click.option("--alpha", type=float, metavar="P", help="The tests' level. Default: 0.01.")
 
 row_options = together(bins, nulls, weight, where, sample, seed)
 pair_options = together(given, unit, row_options)
 scan_options = together(columns, pair_options)
+
+
+def min_mu(help: str) -> Decorator:
+    """Add --min-mu, whose meaning and default differ between commands."""
+    return click.option("--min-mu", type=float, metavar="MU", help=help)
 
 
 def output(function: Function) -> Function:

@@ -11,7 +11,7 @@ import click
 from pgdep import Database
 from pgdep.cli import options
 from pgdep.cli.output import progress_bar, remark
-from pgdep.client.report import OPTIONAL_SECTIONS
+from pgdep.report.reading import OPTIONAL_SECTIONS
 
 
 def _page_path(_context: object, _option: object, path: Path) -> Path:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import click
 
 from pgdep.cli.output import Output
-from pgdep.client.measuring import Dependency
 from pgdep.display import printable
 from pgdep.overview import BINS_ADVICE, Overview, is_significant, pair_note
 from pgdep.results import Result, Row
+from pgdep.rows.measuring import Dependency
 
 _LEGEND = (
     "mu is how well x predicts y: 0 is no better than chance, 1 is always. "

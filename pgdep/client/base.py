@@ -14,7 +14,7 @@ from psycopg.rows import dict_row
 
 from pgdep import errors
 from pgdep.client.arguments import Parameters
-from pgdep.client.connection import Connection
+from pgdep.client.connection import Connection, open_connection
 from pgdep.results import R, Result
 from pgdep.version import __version__
 
@@ -32,7 +32,7 @@ _READABLE_TABLES = """
 
 
 class Client:
-    """What every topic's methods are built on."""
+    """The plumbing under a `Database`: one connection, and the ways to call SQL on it."""
 
     def __init__(self, connection: Connection, *, owned: bool = False) -> None:
         if not connection.closed and connection.info.encoding == "ascii":
@@ -55,12 +55,6 @@ class Client:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def __repr__(self) -> str:
-        if self.connection.closed:
-            return f"<{type(self).__name__} (closed)>"
-        info = self.connection.info
-        return f"<{type(self).__name__} {info.dbname} on {info.host}:{info.port} as {info.user}>"
 
     def version(self) -> str:
         """The version of pgdep that is installed in the database."""
@@ -94,7 +88,7 @@ class Client:
 
     def fetch(self, row_type: type[R], query: str, values: Sequence[object] = ()) -> Result[R]:
         """The rows of a query over pgdep's objects, with `$1`, `$2`... standing for `values`."""
-        self._check_version()
+        self.check_version()
         return Result.from_records(row_type, self.query(query, values))
 
     def select(
@@ -105,7 +99,7 @@ class Client:
         progress: Progress | None = None,
     ) -> list[dict[str, Any]]:
         """`SELECT select_list FROM pgdep.function(...) AS result`."""
-        self._check_version()
+        self.check_version()
         parameters = Parameters()
         query = f"SELECT {select_list} FROM {parameters.call(function, arguments)} AS result"
         with self.suggesting_tables(), self._reporting(progress):
@@ -205,7 +199,8 @@ class Client:
         finally:
             self.connection.remove_notice_handler(on_notice)
 
-    def _check_version(self) -> None:
+    def check_version(self) -> None:
+        """Refuse a database whose pgdep is not this client's version."""
         if self._version_checked:
             return
         if (installed := self.version()) != __version__:
@@ -215,6 +210,13 @@ class Client:
                 f"or use the client of version {installed}.",
             )
         self._version_checked = True
+
+
+def open_client(target: str | Connection | None) -> Client:
+    """Connect by a DSN or the PG* variables, or borrow an open connection."""
+    if isinstance(target, psycopg.Connection):
+        return Client(target)
+    return Client(open_connection(target), owned=True)
 
 
 def _plain(value: object) -> object:

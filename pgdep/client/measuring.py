@@ -4,118 +4,29 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, Unpack
 
 from pgdep.client.arguments import Names, Options, RowOptions, ScanOptions
 from pgdep.client.base import Client, Progress
 from pgdep.client.parallel import workers
 from pgdep.client.refinement import refined_scan
+from pgdep.client.sources import Source
+from pgdep.client.topic import Topic
 from pgdep.errors import BadInput
-from pgdep.results import Result, Row
+from pgdep.results import Result
+from pgdep.rows.measuring import BinaryRule, Cell, Dependency, PlanStep
 
 
-@dataclass(frozen=True, repr=False)
-class Dependency(Row):
-    """How well x predicts y: a row of `pgdep.dependency`. Undefined values are None."""
-
-    leading = ("x", "y", "mu", "tau", "pdep", "direction", "p_value", "n", "status", "note")
-    spare = ("pdep", "n", "tau")
-    details = (
-        *("coarse", "mu_low", "mu_high", "mu_reverse", "x_levels", "y_levels", "null_rows"),
-        *("given", "unit", "x_bins", "y_bins", "sample"),
-    )
-
-    x: str
-    y: str
-    tau: float | None
-    mu: float | None
-    pdep: float | None
-    direction: str | None
-    p_value: float | None
-    n: int
-    status: str
-    pdep_y: float | None
-    expected_pdep: float | None
-    expected_tau: float | None
-    tau_reverse: float | None
-    mu_reverse: float | None
-    x_levels: int | None
-    y_levels: int | None
-    log10_p: float | None
-    q_value: float | None
-    coarse: bool | None
-    mu_low: float | None
-    mu_high: float | None
-    chi2: float | None
-    dof: int | None
-    chi2_p: float | None
-    cramers_v: float | None
-    theil_u: float | None
-    lambda_: float | None
-    g3: float | None
-    given: str | None
-    unit: str | None
-    x_bins: str | None
-    y_bins: str | None
-    null_rows: int | None
-    sample: float | None
-    note: str | None
-
-
-@dataclass(frozen=True, repr=False)
-class Cell(Row):
-    """One cell of a count table."""
-
-    spare = ("y_total", "x_total", "expected")
-
-    x_value: str | None
-    y_value: str | None
-    n: int
-    x_total: int
-    y_total: int
-    share: float
-    expected: float
-    lift: float
-
-
-@dataclass(frozen=True, repr=False)
-class BinaryRule(Row):
-    """The four cells of two binary columns, and how far each implies the other."""
-
-    tt: int
-    tf: int
-    ft: int
-    ff: int
-    x_implies_y: float | None
-    y_implies_x: float | None
-    direction: str | None
-
-
-@dataclass(frozen=True, repr=False)
-class PlanStep(Row):
-    """One counting method's share of a scan."""
-
-    leading = ("method", "pairs", "estimated_rows", "estimated_seconds", "columns")
-
-    method: str
-    pairs: int
-    columns: str | list[str]
-    estimated_rows: float | None
-    estimated_seconds: float | None
-    query: str | None
-
-
-class Measuring(Client):
+class Measuring(Topic):
     """Read-only measures. Everywhere, x predicts y."""
 
-    def tau(self, source: str, x: Names, y: str, **options: Unpack[Options]) -> Dependency:
+    def tau(self, source: Source, x: Names, y: str, **options: Unpack[Options]) -> Dependency:
         """How well column x, or several columns together, predict column y."""
-        return self.call("tau", Dependency, source=source, x=x, y=y, **options).one()
+        return self._client.call("tau", Dependency, source=source, x=x, y=y, **options).one()
 
     def scan(
         self,
-        source: str,
+        source: Source,
         *,
         jobs: int = 1,
         refine: bool = False,
@@ -128,12 +39,16 @@ class Measuring(Client):
         `refine` replaces rough p-values by those of a permutation test, where that could matter.
         """
         if jobs == 1 and not refine:
-            return self.call("scan", Dependency, source=source, progress=progress, **options)
+            return self._client.call(
+                "scan", Dependency, source=source, progress=progress, **options
+            )
         # Scanning and refining each report half of the progress.
         stage = (lambda done: progress(done / 2)) if progress and refine else progress
-        with workers(self, jobs, source, options.get("where_sql")) as pool:
+        with workers(self._client, jobs, source, options.get("where_sql")) as pool:
             if len(pool) == 1:
-                rows = self.call("scan", Dependency, source=source, progress=stage, **options)
+                rows = self._client.call(
+                    "scan", Dependency, source=source, progress=stage, **options
+                )
             else:
                 parts = pool.map(
                     lambda worker, part: _scan_part(
@@ -148,17 +63,17 @@ class Measuring(Client):
                 )
             return refined_scan(pool, rows, source, options, stage) if refine else rows
 
-    def scan_plan(self, source: str, **options: Unpack[ScanOptions]) -> Result[PlanStep]:
+    def scan_plan(self, source: Source, **options: Unpack[ScanOptions]) -> Result[PlanStep]:
         """How `scan` would count, and its estimated cost, without running it."""
-        return self.call("scan_plan", PlanStep, source=source, **options)
+        return self._client.call("scan_plan", PlanStep, source=source, **options)
 
-    def counts(self, source: str, x: str, y: str, **options: Unpack[RowOptions]) -> Result[Cell]:
+    def counts(self, source: Source, x: str, y: str, **options: Unpack[RowOptions]) -> Result[Cell]:
         """The count table of x and y, with each cell's share and lift."""
-        return self.call("counts", Cell, source=source, x=x, y=y, **options)
+        return self._client.call("counts", Cell, source=source, x=x, y=y, **options)
 
     def binary_rule(
         self,
-        source: str,
+        source: Source,
         x: str,
         y: str,
         x_true: object = None,
@@ -170,7 +85,9 @@ class Measuring(Client):
         `x_true` and `y_true` name the value that counts as true, unless it is true, 1, y, yes or t.
         """
         truths: dict[str, Any] = {"x_true": _label(x_true), "y_true": _label(y_true)}
-        rows = self.call("binary_rule", BinaryRule, source=source, x=x, y=y, **truths, **options)
+        rows = self._client.call(
+            "binary_rule", BinaryRule, source=source, x=x, y=y, **truths, **options
+        )
         return rows.one()
 
     def measure(self, counts: str | Iterable[tuple[object, object, int]]) -> Dependency:

@@ -16,6 +16,7 @@ from pgdep import errors
 from pgdep.client.arguments import Parameters
 from pgdep.client.base import Client
 from pgdep.client.connection import open_twin
+from pgdep.client.sources import Source
 
 MAX_JOBS = 64
 _LOCK_NOT_AVAILABLE = "55P03"
@@ -91,7 +92,7 @@ class Workers:
 
 @contextmanager
 def workers(
-    client: Client, jobs: int, source: str, where_sql: str | None = None
+    client: Client, jobs: int, source: Source, where_sql: str | None = None
 ) -> Iterator[Workers]:
     """`jobs` new read-only connections on one snapshot, with `client`'s role and settings.
 
@@ -109,7 +110,7 @@ def workers(
 
 
 def _open_twins(
-    stack: ExitStack, client: Client, jobs: int, source: str, where_sql: str | None
+    stack: ExitStack, client: Client, jobs: int, source: Source, where_sql: str | None
 ) -> list[Client]:
     parameters = Parameters()
     query = _SESSION.format(source=parameters.add(source, "regclass"))

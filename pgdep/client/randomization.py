@@ -5,16 +5,18 @@ from __future__ import annotations
 import operator
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 
 from pgdep.client.arguments import Cast, Names, Options, UnseededOptions
 from pgdep.client.base import Client, Progress
 from pgdep.client.connection import open_twin
 from pgdep.client.parallel import MAX_JOBS, Workers
+from pgdep.client.sources import Source
+from pgdep.client.topic import Topic
 from pgdep.errors import BadInput
 from pgdep.randomization.result import PermutationTest
-from pgdep.results import Result, Row
+from pgdep.results import Result
+from pgdep.rows.randomization import Draw
 
 if TYPE_CHECKING:
     from pgdep.randomization.null import Null
@@ -28,22 +30,12 @@ _ROWS_PER_STATEMENT = 500_000
 _DRAWS_PER_STATEMENT = 500
 
 
-@dataclass(frozen=True, repr=False)
-class Draw(Row):
-    """The measures after one permutation of y."""
-
-    draw: int
-    pdep: float | None
-    tau: float | None
-    mu: float | None
-
-
-class Randomization(Client):
+class Randomization(Topic):
     """Permutation tests."""
 
     def shuffle(
         self,
-        source: str,
+        source: Source,
         x: Names,
         y: str,
         permutations: int | None = None,
@@ -54,11 +46,13 @@ class Randomization(Client):
     ) -> Result[Draw]:
         """The measures after each of some ORDER BY random() permutations of y."""
         pair: dict[str, Any] = {"source": source, "x": x, "y": y, "seed": seed, **options}
-        return self.call("shuffle", Draw, permutations=permutations, progress=progress, **pair)
+        return self._client.call(
+            "shuffle", Draw, permutations=permutations, progress=progress, **pair
+        )
 
     def permutation_test(
         self,
-        source: str,
+        source: Source,
         x: Names,
         y: str,
         permutations: int = DEFAULT_PERMUTATIONS,
@@ -79,7 +73,7 @@ class Randomization(Client):
             raise BadInput(f"there is no method {method!r}", hint=f"Use {', '.join(METHODS)}.")
         permutations = _count("permutations", permutations, MAX_PERMUTATIONS)
         jobs, seed = _count("jobs", jobs, MAX_JOBS), options.get("seed")
-        observed = read_design(self, source, x, y, options)
+        observed = read_design(self._client, source, x, y, options)
         if method == "shuffle":
             null = self._shuffled_null(observed, permutations, seed, jobs, progress)
         else:
@@ -133,12 +127,12 @@ class Randomization(Client):
                 stack.enter_context(Client(open_twin(self.connection), owned=True))
                 for _ in range(jobs - 1)
             ]
-            parts = Workers([self, *twins]).map(gains, range(1, permutations + 1, size))
+            parts = Workers([self._client, *twins]).map(gains, range(1, permutations + 1, size))
         return Null.of_sample(np.concatenate(parts), tolerance=0)
 
 
 def read_design(
-    client: Client, source: str, x: Names, y: str, options: Mapping[str, object]
+    client: Client, source: Source, x: Names, y: str, options: Mapping[str, object]
 ) -> dict[str, Any]:
     """A pair's measures, with its cells as parallel lists of level numbers."""
     pair = {"source": source, "x": Cast(x, "text[]"), "y": y}

@@ -6,15 +6,14 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pgdep.client.base import Client, Progress
 from pgdep.client.parallel import Workers
 from pgdep.client.randomization import DEFAULT_PERMUTATIONS, read_design
+from pgdep.client.sources import Source
 from pgdep.results import Result
-
-if TYPE_CHECKING:
-    from pgdep.client.measuring import Dependency
+from pgdep.rows.measuring import Dependency
 
 # 9,999 draws cannot show a smaller p-value.
 _SMALLEST_P = 1e-4
@@ -29,7 +28,7 @@ _REVERSED: Mapping[str | None, str] = {"x->y": "y->x", "y->x": "x->y"}
 def refined_scan(
     pool: Workers,
     rows: Result[Dependency],
-    source: str,
+    source: Source,
     options: Mapping[str, Any],
     progress: Progress | None,
 ) -> Result[Dependency]:
@@ -76,7 +75,7 @@ def _is_rough(row: Dependency) -> bool:
 
 
 def _refined(
-    client: Client, row: Dependency, source: str, options: Mapping[str, Any]
+    client: Client, row: Dependency, source: Source, options: Mapping[str, Any]
 ) -> Dependency:
     """The row with a better p-value, if that could matter and is affordable."""
     from pgdep.randomization.methods import design_of, draw_cost, null_distribution

@@ -4,141 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any, Unpack
 
 from pgdep.client.arguments import Cast, Parameters, ScanOptions, spellings
-from pgdep.client.base import Client, Progress
-from pgdep.client.measuring import Cell, Dependency
-from pgdep.results import R, Result, Row
-
-_SOURCE = ("source_schema", "source_name")
-
-
-@dataclass(frozen=True, repr=False)
-class OfRun(Row):
-    """The run that a stored row belongs to."""
-
-    source_schema: str
-    source_name: str
-    run_id: int
-    computed_at: datetime
+from pgdep.client.base import Progress
+from pgdep.client.topic import Topic
+from pgdep.results import R, Result
+from pgdep.rows.measuring import Cell, Dependency
+from pgdep.rows.stored import Drift, Run, Share, StoredCell, StoredColumn, StoredDependency
 
 
-@dataclass(frozen=True, repr=False)
-class Run(OfRun):
-    """One stored scan and its options: a row of `pgdep.runs`."""
-
-    leading = (
-        *("run_id", *_SOURCE, "computed_at", "author", "n", "pairs", "seconds"),
-        *("given", "where_sql", "sample", "engine"),
-    )
-    spare = ("seconds", "pairs", "source_schema")
-
-    author: str
-    n: int | None
-    pairs: int
-    seconds: float | None
-    columns: str
-    given: str | None
-    bins: str | None
-    nulls: str
-    weight: str | None
-    unit: str | None
-    where_sql: str | None
-    sample: float | None
-    seed: float | None
-    max_cells: int
-    engine: str | None
-    version: str
-
-
-@dataclass(frozen=True, repr=False)
-class StoredDependency(Dependency, OfRun):
-    """A row of `pgdep.dependencies` or `pgdep.dependency_history`."""
-
-    leading = ("source_name", "run_id", "x", "y", "mu", "tau", "p_value", "n", "status", "note")
-
-    author: str
-    where_sql: str | None
-
-
-@dataclass(frozen=True, repr=False)
-class Drift(OfRun):
-    """A pair's change since the previous comparable run: a row of `pgdep.drift`."""
-
-    leading = (
-        *("source_name", "x", "y", "previous_mu", "mu", "mu_change", "bins_changed"),
-        *("previous_n", "n", "status"),
-    )
-    spare = ("previous_n", "n")
-
-    x: str
-    y: str
-    mu: float | None
-    previous_mu: float | None
-    mu_change: float | None
-    tau: float | None
-    previous_tau: float | None
-    tau_change: float | None
-    bins_changed: bool
-    p_value: float | None
-    previous_p_value: float | None
-    n: int | None
-    previous_n: int | None
-    direction: str | None
-    previous_direction: str | None
-    status: str
-    previous_status: str
-    previous_run_id: int
-    previous_computed_at: datetime
-
-
-@dataclass(frozen=True, repr=False)
-class OfPair(OfRun):
-    """The pair that a stored cell belongs to."""
-
-    x: str
-    y: str
-
-
-@dataclass(frozen=True, repr=False)
-class StoredCell(Cell, OfPair):
-    """A row of `pgdep.count_tables`."""
-
-    leading = ("source_name", "x", "y", "x_value", "y_value", "n", "share", "lift")
-
-    x_order: int
-    y_order: int
-
-
-@dataclass(frozen=True, repr=False)
-class StoredColumn(OfRun):
-    """A column of a source's latest run: a row of `pgdep.columns`."""
-
-    leading = ("source_name", "column_name", "data_type", "levels", "null_rows", "status", "bins")
-    spare = ("bins",)
-
-    column_name: str
-    data_type: str | None
-    levels: int | None
-    null_rows: int | None
-    bins: str | None
-    status: str | None
-
-
-@dataclass(frozen=True, repr=False)
-class Share(Row):
-    """Leave for a reader to see an author's runs of a source: a row of `pgdep.shares`."""
-
-    source_schema: str
-    source_name: str
-    author: str
-    reader: str
-
-
-class Stored(Client):
+class Stored(Topic):
     """Stored results. A `source` here may also be a label or a table that is gone."""
 
     def refresh(
@@ -154,8 +30,8 @@ class Stored(Client):
         Count tables are stored for the pairs with at most `max_cells` cells, 1,000 by default.
         """
         # The server would finish and commit a lone statement even after its client had died.
-        with self.settings():
-            run_id: int = self.value(
+        with self._client.settings():
+            run_id: int = self._client.value(
                 "refresh", source=source, max_cells=max_cells, progress=progress, **options
             )
         return run_id
@@ -193,7 +69,7 @@ class Stored(Client):
                 {parameters.add(cells, "jsonb")}, jsonb_build_object({recorded}),
                 {parameters.add(engine, "text")})
         """
-        self._check_version()
+        self._client.check_version()
         return int(self.query(query, parameters.values)[0]["store_run"])
 
     def forget(self, source: str, keep: int = 0) -> int:
@@ -256,7 +132,7 @@ class Stored(Client):
         ]
         name = f"coalesce({', '.join(tables)}, {parameters.add(source, 'text')})"
         arguments = ", ".join([name, *(parameters.add(*other) for other in others)])
-        self._check_version()
+        self._client.check_version()
         [row] = self.query(f"SELECT * FROM pgdep.{function}({arguments})", parameters.values)
         return list(row.values())
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pgdep.client import Database
-from pgdep.client.measuring import Cell, Dependency
-from pgdep.client.related import Relationship
+from pgdep.database import Database
 from pgdep.results import Result, Row
+from pgdep.rows.measuring import Cell, Dependency
+from pgdep.rows.related import Relationship
 
 
 class Stop(NamedTuple):

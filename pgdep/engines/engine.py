@@ -7,17 +7,18 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, Self, TypeVar, Unpack
 
-from pgdep.client import Database, connect
 from pgdep.client.arguments import Names, Options, RowOptions, ScanOptions
+from pgdep.client.base import open_client
 from pgdep.client.connection import Connection
-from pgdep.client.discovery import Driver
-from pgdep.client.measuring import Cell, Dependency
-from pgdep.client.private import private_database
+from pgdep.database import Database
 from pgdep.engines.sessions import open_session
 from pgdep.engines.stand_in import StandIn
 from pgdep.engines.table import Table
 from pgdep.errors import BadInput
+from pgdep.local_server.private import private_client
 from pgdep.results import Result
+from pgdep.rows.drivers import Driver
+from pgdep.rows.measuring import Cell, Dependency
 
 T = TypeVar("T")
 
@@ -37,10 +38,11 @@ class Engine:
         self._session = open_session(connection, dialect)
         self._is_private = database is None
         self._resources = ExitStack()
-        #: The PostgreSQL database that measures, and that holds stored runs.
-        self.database: Database = self._resources.enter_context(
-            private_database() if database is None else connect(database)
+        self._client = self._resources.enter_context(
+            private_client() if database is None else open_client(database)
         )
+        #: The PostgreSQL database that measures, and that holds stored runs.
+        self.database = Database(self._client)
 
     def close(self) -> None:
         """Let go of PostgreSQL. The engine's own connection stays open."""
@@ -120,7 +122,7 @@ class Engine:
             )
         rest = dict(arguments)
         table = Table(self._session, source, rest.pop("where_sql", None))
-        with StandIn(self.database, table, source) as stand_in:
+        with StandIn(self._client, table, source) as stand_in:
             yield stand_in, rest
 
 

@@ -10,10 +10,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Unpack
 
-from pgdep.client import Database
-from pgdep.client.private import private_database
+from pgdep.database import Database
 from pgdep.files.names import shortened
 from pgdep.files.reading import FileOptions, Notify
+from pgdep.local_server.private import private_client
 
 _FILE_NAME = re.compile(r"\.(csv|tsv|tab|txt|gz|parquet|xlsx?|zip)$", re.IGNORECASE)
 
@@ -37,7 +37,7 @@ def open_file(
     table = shortened(re.sub(r"\W+", "_", Path(path).name.partition(".")[0]).lower()) or "file"
     with ExitStack() as stack:
         with clean_rows(Path(path), options, notify) as rows:
-            db = stack.enter_context(private_database())
+            db = Database(stack.enter_context(private_client()))
             rows.copy_to(db.connection, table)
         # A name such as pg_class would otherwise find the catalog's table.
         yield db, f"public.{table}" if table.startswith("pg_") else table

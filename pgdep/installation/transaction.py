@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pgdep import errors
-from pgdep.client import Database, connect
+from pgdep.client.base import Client, open_client
 from pgdep.client.connection import Connection
 
 Target = str | Connection | None
@@ -14,9 +14,9 @@ Target = str | Connection | None
 
 
 @contextmanager
-def exclusive_change(target: Target) -> Iterator[Database]:
+def exclusive_change(target: Target) -> Iterator[Client]:
     """One transaction, which starts once no other install or uninstall is running."""
-    with connect(target) as db:
+    with open_client(target) as db:
         own_transaction = not db.in_transaction
         with errors.translated(), db.connection.transaction():
             if own_transaction:
@@ -28,7 +28,7 @@ def exclusive_change(target: Target) -> Iterator[Database]:
             yield db
 
 
-def installed_version(db: Database) -> str | None:
+def installed_version(db: Client) -> str | None:
     """The database's version of pgdep, if it has one."""
     try:
         return db.version()

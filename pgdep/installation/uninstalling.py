@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from pgdep.bundle import Bundle
-from pgdep.client import Database
+from pgdep.client.base import Client
 from pgdep.errors import Error, PermissionDenied
 from pgdep.installation.transaction import Target, exclusive_change, installed_version
 
@@ -97,7 +97,7 @@ def _created_objects(bundle: Bundle) -> list[str]:
     ]
 
 
-def _check_removable(db: Database) -> None:
+def _check_removable(db: Client) -> None:
     if db.query(_EXTENSION):
         raise Error(
             "pgdep is installed here as an extension",
@@ -112,7 +112,7 @@ def _check_removable(db: Database) -> None:
         )
 
 
-def _check_no_results(db: Database, own_objects: list[str]) -> None:
+def _check_no_results(db: Client, own_objects: list[str]) -> None:
     # Waits for a refresh that is under way, and keeps a new one out.
     db.query("LOCK TABLE pgdep._new_runs")
     for table in db.query(_DATA_TABLES, [own_objects]):
@@ -125,7 +125,7 @@ def _check_no_results(db: Database, own_objects: list[str]) -> None:
             )
 
 
-def _check_no_users_objects(db: Database, own_objects: list[str]) -> None:
+def _check_no_users_objects(db: Client, own_objects: list[str]) -> None:
     if names := [row["name"] for row in db.query(_USERS_OBJECTS, [own_objects])]:
         unlisted = len(names) - _MOST_OBJECTS_LISTED
         raise Error(

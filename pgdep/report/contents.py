@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pgdep.client.discovery import Driver
-from pgdep.client.measuring import Dependency
 from pgdep.overview import SMALLEST_MU, Overview, is_near_key, is_notable
 from pgdep.report.count_table import CountTable
+from pgdep.rows.drivers import Driver
+from pgdep.rows.measuring import Dependency
 
 _MOST_LINKS = 120
 _LINKS_PER_COLUMN = 2

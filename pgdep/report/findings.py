@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from pgdep.client.measuring import Dependency
 from pgdep.overview import Overview, is_notable, pair_note
 from pgdep.report.count_table import CountTable, Label
+from pgdep.rows.measuring import Dependency
 
 _EXACT = 1 - 1e-12
 _VERBS = (

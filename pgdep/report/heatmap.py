@@ -10,10 +10,10 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from pgdep.client.measuring import Dependency
 from pgdep.display import number
 from pgdep.overview import Overview, is_near_key, is_notable, is_significant
 from pgdep.report.charts import ACCENT, Figure, figure, label
+from pgdep.rows.measuring import Dependency
 
 MOST_COLUMNS = 100
 _GRID_PIXELS = 940

@@ -9,10 +9,10 @@ from typing import Any
 import networkx
 import numpy as np
 
-from pgdep.client.discovery import Edge
 from pgdep.display import number
 from pgdep.report.charts import ACCENT, Figure, figure, label
 from pgdep.report.layout import Points, layout
+from pgdep.rows.network import Edge
 
 _MOST_EDGES = 80
 _LONGEST_NAME = 20

@@ -10,8 +10,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from pgdep import display
-from pgdep.client.measuring import Dependency
-from pgdep.client.related import Relationship
 from pgdep.overview import (
     BINS_ADVICE,
     is_near_key,
@@ -24,6 +22,8 @@ from pgdep.report.contents import Contents
 from pgdep.report.findings import findings, in_words, percent
 from pgdep.report.heatmap import heatmap, shown_columns
 from pgdep.report.network import drawn_edges, network
+from pgdep.rows.measuring import Dependency
+from pgdep.rows.related import Relationship
 from pgdep.version import __version__
 
 T = TypeVar("T")

@@ -110,7 +110,9 @@ def every_type(db):
 def test_any_json_counts_every_row_or_is_refused(db, every_type, column, rule):
     bins = Cast({column: rule}, "jsonb")
     try:
-        cells = db.call("counts", pgdep.Cell, source="every_type", x=column, y="y", bins=bins)
+        cells = db._client.call(
+            "counts", pgdep.Cell, source="every_type", x=column, y="y", bins=bins
+        )
     except pgdep.BadInput as error:
         assert error.sqlstate == "22023" or (column, rule) == ("json", "none"), error
         assert error.hint

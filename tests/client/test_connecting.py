@@ -62,9 +62,9 @@ def test_a_borrowed_connection_keeps_its_transaction_and_settings(dsn):
             db.version()
             assert connection.info.transaction_status == TransactionStatus.IDLE
             connection.execute("CREATE TABLE draft (); SET LOCAL work_mem = '7MB'")
-            with db.settings(work_mem="9MB"):
+            with db._client.settings(work_mem="9MB"):
                 assert db.query("SHOW work_mem") == [{"work_mem": "9MB"}]
-            with pytest.raises(pgdep.BadInput), db.settings(work_mem="9MB"):
+            with pytest.raises(pgdep.BadInput), db._client.settings(work_mem="9MB"):
                 db.query("SELECT 1 / 0")
         assert connection.execute("SHOW work_mem").fetchone() == ("7MB",)
         connection.rollback()

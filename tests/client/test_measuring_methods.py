@@ -80,7 +80,7 @@ def test_more_jobs_than_pairs(db, pairs):
 def test_workers_share_a_snapshot_and_the_callers_settings(db, conn, pairs):
     db.query("SET TimeZone = 'Asia/Tokyo'")
     query = "SELECT count(*), current_setting('TimeZone') AS zone, pg_backend_pid() AS pid FROM t"
-    with workers(db, 3, "t") as pool:
+    with workers(db._client, 3, "t") as pool:
         conn.execute("DELETE FROM t")
         seen = [client.query(query)[0] for client in pool.clients]
     assert {(row["count"], row["zone"]) for row in seen} == {(60, "Asia/Tokyo")}
@@ -89,7 +89,10 @@ def test_workers_share_a_snapshot_and_the_callers_settings(db, conn, pairs):
 
 
 def test_one_workers_error_stops_the_others(db, pairs):
-    with workers(db, 2, "t") as pool, pytest.raises(pgdep.BadInput, match="division by zero"):
+    with (
+        workers(db._client, 2, "t") as pool,
+        pytest.raises(pgdep.BadInput, match="division by zero"),
+    ):
         pool.map(lambda client, query: client.query(query), ["SELECT pg_sleep(600)", "SELECT 1/0"])
 
 
@@ -133,7 +136,7 @@ def test_a_signal_that_reaches_a_workers_thread_still_interrupts(db, pairs):
     finished = []
     before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
     try:
-        with workers(db, 2, "t") as pool, pytest.raises(KeyboardInterrupt):
+        with workers(db._client, 2, "t") as pool, pytest.raises(KeyboardInterrupt):
             pool.map(task, [1])
     finally:
         signal.signal(signal.SIGUSR1, before)

@@ -10,8 +10,8 @@ from psycopg import sql
 
 import pgdep
 from pgdep.cli import main
-from pgdep.client.report import OPTIONAL_SECTIONS
 from pgdep.demo.shop import create_shop
+from pgdep.report.reading import OPTIONAL_SECTIONS
 
 MARKUP = [
     "</script><script>window.ran=1</script>",

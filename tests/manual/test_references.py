@@ -93,9 +93,8 @@ def test_the_statuses_have_the_listed_values(module_conn):
 
 
 def test_every_python_name_and_method_is_listed():
-    methods = {name for name, _ in inspect.getmembers(pgdep.Database, callable) if name[0] != "_"}
-    shared_by_mixins = {"call", "select", "settings", "suggesting_tables", "value"}
-    assert {*pgdep.__all__, *methods} - names(text("docs/python.md")) <= shared_by_mixins
+    methods = {name for name, _ in inspect.getmembers(pgdep.Database) if name[0] != "_"}
+    assert {*pgdep.__all__, *methods} - names(text("docs/python.md")) == set()
 
 
 def test_every_command_is_listed():

@@ -89,7 +89,9 @@ def test_many_heavy_values_each_keep_a_bin(db):
 def test_quantities_of_any_type_under_any_settings(db, expression, style):
     db.query(f"CREATE TABLE t AS SELECT {expression} v, i % 2 y FROM generate_series(1, 100) AS i")
     names = ("DateStyle", "IntervalStyle", "extra_float_digits")
-    with db.settings(**dict(zip(names, style.split("/"), strict=True)), TimeZone="Asia/Kolkata"):
+    with db._client.settings(
+        **dict(zip(names, style.split("/"), strict=True)), TimeZone="Asia/Kolkata"
+    ):
         cells, row = db.counts("t", "v", "y"), db.tau("t", "v", "y")
     sizes = [*{cell.x_value: cell.x_total for cell in cells}.values()]
     assert sizes == ([14, 9, 9, 9, 9, 9, 9, 9, 8, 15] if "CASE" in expression else [10] * 10)

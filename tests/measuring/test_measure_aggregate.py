@@ -99,7 +99,7 @@ def groups(db):
 
 @pytest.mark.parametrize("plan", ["enable_sort", "enable_hashagg"])
 def test_long_interleaved_groups(db, groups, plan):
-    with db.settings(**{plan: "off"}):
+    with db._client.settings(**{plan: "off"}):
         rows = db.query(
             """SELECT (m).* FROM (
                    SELECT z, pgdep.measure(x, y, n) AS m

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pgdep.client import Database, connect
+from pgdep.client.base import Client, open_client
+from pgdep.installation import install
+from pgdep.local_server.server import LocalServer
 
 
 @contextmanager
-def private_database() -> Iterator[Database]:
+def private_client() -> Iterator[Client]:
     """pgdep on a new local server, which is stopped and removed when the block ends."""
-    from pgdep import install
-    from pgdep.local_server import LocalServer
-
     with LocalServer({"work_mem": "64MB", "autovacuum": "off"}) as server:
         install(server.dsn)
-        with connect(server.dsn) as db:
-            yield db
+        with open_client(server.dsn) as client:
+            yield client

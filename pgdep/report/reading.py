@@ -7,15 +7,20 @@ from typing import Any, Unpack
 
 from pgdep.client.arguments import Names, Parameters, RowOptions
 from pgdep.client.base import Progress
-from pgdep.client.discovery import Discovery, Edge
-from pgdep.client.measuring import Dependency
-from pgdep.client.related import Related, Relationship
+from pgdep.client.drivers import Drivers
+from pgdep.client.network import Network
+from pgdep.client.related import Related
+from pgdep.client.rules import Rules
+from pgdep.client.sources import Source
 from pgdep.errors import BadInput, Error
 from pgdep.overview import Overview
 from pgdep.report import Report
 from pgdep.report.contents import Contents
 from pgdep.report.count_table import CountTable
 from pgdep.results import Result
+from pgdep.rows.measuring import Dependency
+from pgdep.rows.network import Edge
+from pgdep.rows.related import Relationship
 
 OPTIONAL_SECTIONS = ("network", "rules", "related")
 _RULE_OPTIONS = ("columns", "weight", "where_sql", "sample", "seed")
@@ -32,12 +37,12 @@ _JOINS = """
 """
 
 
-class Reporting(Discovery, Related):
+class Reporting(Drivers, Rules, Network, Related):
     """The HTML report."""
 
     def report(
         self,
-        source: str,
+        source: Source,
         target: str | None = None,
         *,
         skip: Collection[str] = (),
@@ -61,7 +66,7 @@ class Reporting(Discovery, Related):
         chosen: dict[str, Any] = {"columns": columns, "unit": unit, **options}
         chosen = {name: value for name, value in chosen.items() if value is not None}
         with self.snapshot():
-            with self.suggesting_tables():
+            with self._client.suggesting_tables():
                 joins = self._joins(source)
             if not joins:
                 skipped.add("related")
@@ -87,9 +92,11 @@ class Reporting(Discovery, Related):
                     _add_section(contents, name, read)
         return render(contents)
 
-    def _scanned(self, source: str, options: dict[str, Any], progress: Progress | None) -> Contents:
+    def _scanned(
+        self, source: Source, options: dict[str, Any], progress: Progress | None
+    ) -> Contents:
         arguments = {"source": source, **options}
-        records = self.select("(measured).*, counts", "_report_scan", arguments, progress)
+        records = self._client.select("(measured).*, counts", "_report_scan", arguments, progress)
         tables = {
             (record["x"], record["y"]): CountTable.from_json(record["counts"])
             for record in records
@@ -105,7 +112,7 @@ class Reporting(Discovery, Related):
         options: dict[str, Any] = {**contents.options, "columns": names}
         return self.network(contents.source, min_mu=least, progress=progress, **options)
 
-    def _joins(self, source: str) -> list[dict[str, Any]]:
+    def _joins(self, source: Source) -> list[dict[str, Any]]:
         parameters = Parameters()
         query = _JOINS.format(source=parameters.add(source, "regclass"))
         return self.query(query, parameters.values)

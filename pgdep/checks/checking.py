@@ -4,33 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pgdep.checks.rules_file import DriftBound, Rule, read_checks
 from pgdep.client.arguments import Parameters
-from pgdep.client.discovery import Violation
-from pgdep.client.measuring import Dependency, Measuring
-from pgdep.client.stored import Drift, Stored
+from pgdep.client.measuring import Measuring
+from pgdep.client.stored import Stored
 from pgdep.errors import BadInput, PermissionDenied
-from pgdep.results import Result, Row
-from pgdep.rules_file import DriftBound, Rule, read_checks
+from pgdep.results import Result
+from pgdep.rows.checks import CheckOutcome
+from pgdep.rows.measuring import Dependency
+from pgdep.rows.rules import Violation
+from pgdep.rows.stored import Drift
 
 # mu is a quotient of float sums, so one that equals its bound may miss it in the last digits.
 _ROUNDING = 1e-12
-
-
-@dataclass(frozen=True, repr=False)
-class CheckOutcome(Row):
-    """Whether a rule or a drift bound holds, and the first rows or pairs that break it."""
-
-    leading = ("name", "passed", "finding")
-
-    name: str
-    source: str
-    passed: bool
-    finding: str
-    offenders: Result[Violation] | Result[Drift] | None
 
 
 class Checking(Stored, Measuring):

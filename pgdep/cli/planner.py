@@ -1,0 +1,40 @@
+"""The command that advises the query planner."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from pgdep import Database
+from pgdep.cli import options
+from pgdep.cli.output import Output, progress_bar
+from pgdep.display import DEFAULT_ROWS, printable
+
+
+@click.command()
+@options.source
+@options.min_mu("Only pairs at least this strong. Default: 0.1.")
+@options.together(options.columns, options.sample, options.seed)
+@options.output
+def suggest_statistics(db: Database, out: Output, **arguments: Any) -> None:
+    """Suggest CREATE STATISTICS for better row estimates.
+
+    It runs none of them. Pairs that have statistics already are left out.
+    """
+    with progress_bar("Measuring") as progress:
+        found = db.suggest_statistics(progress=progress, **arguments)
+    if out.format != "table":
+        out.show(found)
+        return
+    # Not a table, which would wrap statements that are there to be copied.
+    shown = found[: DEFAULT_ROWS if out.limit is None else out.limit or None]
+    for suggestion in shown:
+        click.echo(f"-- {printable(suggestion.reason)}\n{printable(suggestion.ddl)}\n")
+    if len(shown) < len(found):
+        click.echo(f"-- First {len(shown):,} of {len(found):,}. --limit 0 shows all.")
+    click.echo(
+        "-- Run those that your queries filter on, then ANALYZE the table."
+        if found
+        else "-- No pair of columns lacks statistics that it needs."
+    )

@@ -1,0 +1,4 @@
+"""What a call may be asked to read."""
+
+Source = str
+"""The name of a table or a view."""
