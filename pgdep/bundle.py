@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from psycopg import sql
@@ -14,7 +16,10 @@ from pgdep.version import EARLIER_VERSIONS, __version__
 _PACKAGE = Path(__file__).parent
 # A wheel carries both folders inside the package; a checkout has them beside it.
 _ROOT = _PACKAGE if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parent
-_PREAMBLE_PREFIX = "00_"
+_DEFINITION = re.compile(r"^CREATE (?:OR REPLACE )?\w+ pgdep\.(\w+)", re.MULTILINE)
+# A hint may name a public object without needing it. Code calls it or reads from it.
+_USE = re.compile(r"(?:FROM|JOIN|VIEW) pgdep\.(\w+)|pgdep\.(_\w+|\w+(?=\())")
+_COMMENT = re.compile(r"^\s*--.*", re.MULTILINE)
 
 _MIGRATION = """\
 DO $pgdep_guard$
@@ -48,15 +53,16 @@ class Bundle:
 
     def statements(self, *, as_extension: bool = False) -> str:
         """What installs or upgrades pgdep when run inside a transaction."""
-        sources = self._read("sql")
-        preamble = [name for name in sources if name.startswith(_PREAMBLE_PREFIX)]
-        sections = [(f"sql/{name}", sources.pop(name)) for name in preamble]
-        migrations = self._read("migrations")
-        sections += [(f"migrations/{name}", _once(name, text)) for name, text in migrations.items()]
-        sections += [(f"sql/{name}", text) for name, text in sources.items()]
+        migrations = {Path(path).name: text for path, text in self._read("migrations").items()}
+        sections = {
+            **self._read("sql/install/before"),
+            **{f"migrations/{name}": _once(name, text) for name, text in migrations.items()},
+            **self._definitions(),
+            **self._read("sql/install/after"),
+        }
         hashes = {name: _sha256(text) for name, text in migrations.items()}
         return (
-            "\n".join(f"-- {path}\n\n{text}" for path, text in sections)
+            "\n".join(f"-- {path}\n\n{text}" for path, text in sections.items())
             .replace("@PGDEP_VERSION@", self.version)
             .replace("@PGDEP_MIGRATIONS@", json.dumps(hashes))
             .replace("@PGDEP_AS_EXTENSION@", str(as_extension).lower())
@@ -87,9 +93,30 @@ class Bundle:
             file.chmod(0o644)
         return list(files)
 
-    def _read(self, folder: str) -> dict[str, str]:
-        files = sorted((self.root / folder).glob("[0-9]*.sql"))
-        return {file.name: file.read_text(encoding="utf-8") for file in files}
+    def needs(self) -> dict[str, dict[str, str]]:
+        """For each file in a numbered folder, the names that it takes from others, with theirs."""
+        files = self._read("sql", "[0-9]*/**/*.sql")
+        homes = {name: path for path, text in files.items() for name in _DEFINITION.findall(text)}
+        return {
+            path: {
+                name: homes[name]
+                for name in map("".join, _USE.findall(_COMMENT.sub("", text)))
+                if homes.get(name, path) != path
+            }
+            for path, text in files.items()
+        }
+
+    def _definitions(self) -> dict[str, str]:
+        """The numbered folders in turn, with each file after those that it needs."""
+        graph = {path: used.values() for path, used in self.needs().items()}
+        order = sorted(TopologicalSorter(graph).static_order(), key=lambda path: path.split("/")[1])
+        return {path: (self.root / path).read_text(encoding="utf-8") for path in order}
+
+    def _read(self, folder: str, pattern: str = "[0-9]*.sql") -> dict[str, str]:
+        return {
+            file.relative_to(self.root).as_posix(): file.read_text(encoding="utf-8")
+            for file in sorted((self.root / folder).glob(pattern))
+        }
 
 
 def _once(name: str, body: str) -> str:

@@ -1,6 +1,6 @@
 """Counts a column in spans of values on an engine, until PostgreSQL's rule finds exact cuts.
 
-sql/29_2_remote_quantiles.sql explains the method, and judges the spans.
+sql/4_levels/remote_quantiles.sql explains the method, and judges the spans.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """A temporary view that stands for an engine's table, and the counts that it is supplied with.
 
-sql/29_3_stand_ins.sql is the other half.
+sql/3_source/stand_ins.sql is the other half.
 """
 
 from __future__ import annotations

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from pgdep.results import Row
 
@@ -48,3 +48,5 @@ class Driver(Row):
     sample: float | None
     leading_values: list[LeadingValue] | None
     note: str | None
+    strength: float | None
+    notes: list[dict[str, Any]] | None

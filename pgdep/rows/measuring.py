@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from pgdep.results import Row
 
@@ -53,6 +54,10 @@ class Dependency(Row):
     null_rows: int | None
     sample: float | None
     note: str | None
+    strength: float | None
+    strength_reverse: float | None
+    naive_p: float | None
+    notes: list[dict[str, Any]] | None
 
 
 @dataclass(frozen=True, repr=False)

@@ -28,3 +28,4 @@ class Edge(Row):
     y_bins: str | None
     sample: float | None
     note: str | None
+    strength: float | None

@@ -14,7 +14,7 @@ _FIRST_ADDITIONS = {
         CREATE TABLE pgdep._notes (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, body text);
         CREATE TYPE pgdep.note_size AS (letters int);
     """,
-    "sql/98_notes.sql": """
+    "sql/8_stored/notes.sql": """
         CREATE FUNCTION pgdep._size(body text) RETURNS int LANGUAGE sql RETURN length(body);
         CREATE OR REPLACE FUNCTION pgdep.note_sizes() RETURNS SETOF pgdep.note_size
             LANGUAGE sql AS 'SELECT pgdep._size(body) FROM pgdep._notes';
@@ -28,7 +28,7 @@ _LATER_ADDITIONS = {
         ALTER TYPE pgdep.note_size ADD ATTRIBUTE bytes int;
         ALTER TABLE pgdep._stored_runs ADD COLUMN remark text;
     """,
-    "sql/98_notes.sql": """
+    "sql/8_stored/notes.sql": """
         CREATE FUNCTION pgdep._size(body text, bytes boolean) RETURNS int LANGUAGE sql
             RETURN CASE WHEN bytes THEN octet_length(body) ELSE length(body) END;
         CREATE OR REPLACE FUNCTION pgdep.note_sizes() RETURNS SETOF pgdep.note_size LANGUAGE sql

@@ -51,7 +51,7 @@ def test_a_downgrade_is_refused(way, install_by, new_dsn, tmp_path):
     ("files", "message"),
     [
         ({"migrations/9001_notes.sql": "SELECT 1;"}, "changed or missing: 9001_notes.sql"),
-        ({"sql/99_9_fault.sql": "SELECT 1 / 0;"}, "division by zero"),
+        ({"sql/install/after/9_fault.sql": "SELECT 1 / 0;"}, "division by zero"),
     ],
     ids=["edited migration", "fault at the end"],
 )

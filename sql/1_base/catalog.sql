@@ -1,0 +1,93 @@
+-- What the catalog says of a table and its columns.
+
+-- A table, with its partitions and inheriting tables at every depth.
+CREATE FUNCTION pgdep._parts(source regclass) RETURNS TABLE (part regclass, relkind "char")
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE family (member) AS (
+        SELECT source::oid
+        UNION
+        SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member
+    )
+    SELECT oid, relkind FROM family JOIN pg_class ON oid = member
+$$;
+
+CREATE FUNCTION pgdep._attribute_names(source regclass, places smallint[]) RETURNS text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT array_agg(attname::text ORDER BY turn)
+    FROM unnest(places) WITH ORDINALITY AS listed (place, turn)
+    JOIN pg_attribute ON attrelid = source AND attnum = place
+$$;
+
+-- Whether an index guarantees that no two rows agree on these columns, NULLs apart.
+CREATE FUNCTION pgdep._is_unique(source regclass, names text[]) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM pg_index JOIN pg_class ON pg_class.oid = indrelid
+        WHERE indrelid = source AND indisunique AND indisvalid AND indimmediate
+          AND indpred IS NULL AND indexprs IS NULL AND (relkind = 'p' OR NOT relhassubclass)
+          AND pgdep._attribute_names(source, (indkey::smallint[])[0:indnkeyatts - 1]) <@ names);
+END
+$$;
+
+-- Whether the catalog guarantees that GROUP BY finds no two rows alike in a column.
+CREATE FUNCTION pgdep._is_declared_key(source regclass, place smallint) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM pg_index
+        JOIN pg_class ON pg_class.oid = indrelid
+        JOIN pg_attribute ON attrelid = indrelid AND attnum = place
+        JOIN pg_opclass ON pg_opclass.oid = indclass[0]
+        WHERE indrelid = source AND indnkeyatts = 1 AND indkey[0] = place
+          AND indisunique AND indisvalid AND indimmediate AND indpred IS NULL
+          AND opcdefault AND indcollation[0] = attcollation
+          AND (relkind = 'p' OR NOT relhassubclass)
+          AND NOT EXISTS (SELECT FROM pg_constraint
+                          WHERE conrelid = source AND contype = 'n' AND NOT convalidated));
+END
+$$;
+
+-- The columns that identify a row: the primary key, else a unique key without NULLs, else all.
+CREATE FUNCTION pgdep._row_key_names(source regclass) RETURNS text[]
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce((
+        SELECT array_agg(attname::text) FROM pg_index
+        JOIN pg_attribute
+            ON attrelid = indrelid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])
+        WHERE indrelid = source AND indisunique AND indisvalid AND indpred IS NULL
+          AND indexprs IS NULL
+        GROUP BY indexrelid, indisprimary
+        HAVING bool_and(attnotnull AND has_column_privilege(source, attnum, 'SELECT'))
+        ORDER BY indisprimary DESC, count(*), indexrelid LIMIT 1
+    ), pgdep._readable_columns(source))
+$$;
+
+-- Built-in types are recognised by their unquoted names.
+CREATE FUNCTION pgdep._type_name(type oid) RETURNS text
+LANGUAGE plpgsql STABLE SET quote_all_identifiers = off AS $$
+BEGIN
+    RETURN format_type(type, -1);
+END
+$$;
+
+-- A column's type, under any domains.
+CREATE FUNCTION pgdep._column_type(
+    source regclass, column_name text,
+    OUT id oid, OUT modifier int, OUT name text, OUT category "char"
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    type record;
+BEGIN
+    SELECT atttypid, atttypmod INTO id, modifier
+    FROM pg_attribute WHERE attrelid = source AND attname = column_name::name;
+    LOOP
+        SELECT typtype, typcategory, typbasetype, typtypmod INTO type FROM pg_type WHERE oid = id;
+        EXIT WHEN type.typtype IS DISTINCT FROM 'd';
+        id := type.typbasetype;
+        modifier := type.typtypmod;
+    END LOOP;
+    name := pgdep._type_name(id);
+    category := type.typcategory;
+END
+$$;

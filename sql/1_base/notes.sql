@@ -1,0 +1,106 @@
+-- What a person should know about a result. A note is a JSON object with a code and values, and
+-- this file alone turns those into its text.
+
+CREATE FUNCTION pgdep._wording(code text, "values" jsonb) RETURNS text
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN CASE code
+        -- Statuses.
+        WHEN 'empty' THEN 'Not testable: there are no rows.'
+        WHEN 'constant_y' THEN 'Not testable: {{y}} has only one value.'
+        WHEN 'constant_x' THEN 'Not testable: {{x}} has only one value.'
+        WHEN 'key_x' THEN 'Not testable: {{x}} is different in every row.'
+        WHEN 'key_y' THEN 'Not testable: {{y}} is different in every row.'
+        WHEN 'untestable' THEN 'Not testable: every shuffle of {{y}} would give the same score.'
+        WHEN 'unsupported' THEN 'Not testable: {{x}} or {{y}} has a type that cannot be grouped.'
+
+        -- Columns and their NULLs.
+        WHEN 'may_be_quantity' THEN
+            '{{column}} is counted as categories. If it is a quantity, bin it'
+        WHEN 'nulls_carry_all' THEN
+            'NULLs carry this dependency: without them, nothing is left to test.'
+        WHEN 'nulls_carry_most' THEN
+            'NULLs carry most of this dependency: without them, mu is {{mu}}.'
+
+        -- Units.
+        WHEN 'unit' THEN 'p_value counts the {{entities}} values of {{unit}}, not rows.'
+        WHEN 'unit_untestable' THEN
+            'Not testable: every shuffle among the values of {{unit}} would give the same score.'
+        WHEN 'significant_by_rows' THEN 'By rows, it would be below 0.01.'
+        WHEN 'one_row_each' THEN 'Both columns vary within them, so it takes one row of each.'
+        WHEN 'main_stratum' THEN 'Each counts only in the stratum that has most of its rows.'
+        WHEN 'degree_may_explain' THEN 'Their unequal numbers of rows may explain the dependency.'
+
+        -- Drivers.
+        WHEN 'leak' THEN
+            'Likely leak: it all but determines {{y}}, so one may be derived from the other.'
+        WHEN 'names_things' THEN
+            'It has so many values that it names things rather than describes them.'
+        WHEN 'in_deciles' THEN 'A quantity: its gain and leading values use deciles.'
+
+        -- Rules.
+        WHEN 'key_rule' THEN 'A key: it determines every other column.'
+        WHEN 'thin_rule' THEN 'Could be chance: too few rows bear it out.'
+
+        -- The network.
+        WHEN 'copy' THEN '{{copy}} is a copy of {{original}}, whose other edges stand for both.'
+        WHEN 'too_many_values' THEN 'These columns have too many values to be tested given others.'
+
+        -- Related tables.
+        WHEN 'left_out' THEN format('Left out: %s.', concat_ws(', ',
+            'parents without children (' || ("values" ->> 'childless') || ')',
+            'children whose parent is missing (' || ("values" ->> 'orphans') || ')',
+            'children without a key (' || ("values" ->> 'null_keys') || ')'))
+        WHEN 'few_comparable' THEN 'Parents that can be compared at an equal number of children '
+                                   'have {{percent}}% of the children.'
+        END;
+END
+$$;
+
+-- One note, or NULL without a code. options is as in _refuse.
+CREATE FUNCTION pgdep._note(code text, "values" jsonb DEFAULT '{}', options jsonb DEFAULT NULL)
+RETURNS jsonb
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN CASE WHEN code IS NOT NULL THEN jsonb_strip_nulls(jsonb_build_object(
+        'code', code, 'values', "values", 'options', options,
+        'text', pgdep._fill(pgdep._wording(code, "values"), "values"))) END;
+END
+$$;
+
+-- Notes, lists of notes and NULLs, as one list. NULL if it is empty.
+CREATE FUNCTION pgdep._notes(VARIADIC parts jsonb[]) RETURNS jsonb
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT nullif(jsonb_path_query_array(to_jsonb(parts), '$[*][*] ? (exists(@.code))'), '[]')
+$$;
+
+-- The text of a note or a hint, followed by any options as SQL would take them.
+CREATE FUNCTION pgdep._worded(remark jsonb) RETURNS text
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    IF NOT remark ? 'options' THEN
+        RETURN remark ->> 'text';
+    END IF;
+    RETURN format('%s: %s.', remark ->> 'text', (
+        SELECT string_agg((
+            SELECT string_agg(format('%s => %L', key, CASE jsonb_typeof(value)
+                WHEN 'array' THEN ARRAY(SELECT jsonb_array_elements_text(value))::text
+                ELSE value #>> '{}' END), ', ')
+            FROM jsonb_each(choice)), '; or ')
+        FROM jsonb_array_elements(remark -> 'options') AS choice));
+END
+$$;
+
+-- A note, or a list of them, as a result's note column.
+CREATE FUNCTION pgdep._sentences(notes jsonb) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    sentences text;
+BEGIN
+    notes := pgdep._notes(notes);
+    FOR place IN 0 .. coalesce(jsonb_array_length(notes), 0) - 1 LOOP
+        sentences := concat_ws(' ', sentences, pgdep._worded(notes -> place));
+    END LOOP;
+    RETURN sentences;
+END
+$$;

@@ -1,0 +1,63 @@
+-- Count tables.
+
+-- A count table, as parallel arrays with one element for each cell that occurs.
+-- Levels are numbered from 1, and those that involve a NULL come last.
+CREATE TYPE pgdep._cells AS (
+    z int[],                -- The stratum. NULL unless columns are given.
+    x int[],
+    y int[],
+    n bigint[],
+    z_null int,             -- The first number that involves a NULL, if any.
+    x_null int,
+    y_null int,
+    x_labels text[],        -- By number. There may be fewer labels than levels.
+    y_labels text[],
+    x_has_singles boolean,  -- Level 1 stands for a level per row. A key is counted as just that.
+    y_has_singles boolean
+);
+
+CREATE FUNCTION pgdep._without_nulls(cells pgdep._cells) RETURNS pgdep._cells
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    SELECT array_agg(z) FILTER (WHERE z IS NOT NULL), array_agg(x), array_agg(y), array_agg(n)
+    INTO cells.z, cells.x, cells.y, cells.n
+    FROM (SELECT unnest(cells.z), unnest(cells.x), unnest(cells.y), unnest(cells.n))
+        AS cell (z, x, y, n)
+    WHERE (z >= cells.z_null OR x >= cells.x_null OR y >= cells.y_null) IS NOT TRUE;
+    RETURN cells;
+END
+$$;
+
+CREATE FUNCTION pgdep._null_rows(cells pgdep._cells) RETURNS bigint
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN (SELECT coalesce(sum(n), 0)
+            FROM (SELECT unnest(cells.z), unnest(cells.x), unnest(cells.y), unnest(cells.n))
+                AS cell (z, x, y, n)
+            WHERE z >= cells.z_null OR x >= cells.x_null OR y >= cells.y_null);
+END
+$$;
+
+-- The cells of a count table that has all of its labels, in the order of the values.
+CREATE FUNCTION pgdep._listed_cells(cells pgdep._cells) RETURNS SETOF pgdep.cell
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off AS $$
+    SELECT x_value, y_value, n, x_total::bigint, y_total::bigint, n / x_total,
+           x_total * y_total / total, n * total / (x_total * y_total)
+    FROM (SELECT *, sum(n::float8) OVER (PARTITION BY x) AS x_total,
+                 sum(n::float8) OVER (PARTITION BY y) AS y_total, sum(n::float8) OVER () AS total
+          FROM unnest(cells.x, cells.y, cells.n) AS cell (x, y, n)) AS totalled
+    JOIN unnest(cells.x_labels) WITH ORDINALITY AS x_labels (x_value, x) USING (x)
+    JOIN unnest(cells.y_labels) WITH ORDINALITY AS y_labels (y_value, y) USING (y)
+    ORDER BY x, y
+$$;
+
+CALL pgdep._comment_on('cell',
+    'One cell of a count table.',
+    'x_value', 'The value or bin of x.',
+    'y_value', 'The value or bin of y.',
+    'n', 'The rows with both.',
+    'x_total', 'The rows with this x.',
+    'y_total', 'The rows with this y.',
+    'share', 'n over x_total.',
+    'expected', 'What n would be if x and y were independent.',
+    'lift', 'n over expected.');

@@ -1,0 +1,128 @@
+-- Turns a count table into its measures and its test by rows.
+
+-- The measures and the test of x predicting y.
+CREATE FUNCTION pgdep._dependency(sums pgdep._sums, x_levels bigint, y_levels bigint)
+RETURNS pgdep.dependency
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    normal_975 CONSTANT float8 := 1.959963984540054;
+    result pgdep.dependency;
+    log_p float8 := 0;
+    reach float8;
+BEGIN
+    result.n := sums.n;
+    result.x_levels := x_levels;
+    result.y_levels := y_levels;
+    result.status := CASE
+        WHEN sums.n = 0 THEN 'empty'
+        WHEN y_levels = 1 THEN 'constant_y'
+        WHEN x_levels = 1 THEN 'constant_x'
+        WHEN x_levels = sums.n THEN 'key_x'
+        WHEN y_levels = sums.n THEN 'key_y'
+        WHEN sums.k2 = 0 THEN 'untestable'
+        ELSE 'ok' END;
+    result.pdep := 1 - sums.w / sums.n;
+    result.pdep_y := 1 - sums.v / sums.n;
+    result.expected_pdep := 1 - sums.ew / sums.n;
+    result.g3 := 1 - sums.misses / sums.n;
+    IF sums.v > 0 THEN
+        result.tau := greatest(0, 1 - sums.w / sums.v);
+        result.expected_tau := greatest(0, 1 - sums.ew / sums.v);
+        result.mu := pgdep._mu(sums.d, sums.ew);
+        result.theil_u := least(1, sums.information / sums.entropy);
+        result.lambda := 1 - sums.misses / sums.blind_misses;
+    END IF;
+    IF sums.dof > 0 THEN
+        result.chi2 := sums.chi2;
+        result.dof := sums.dof;
+        result.cramers_v := least(1, sqrt(sums.chi2 / sums.largest_chi2));
+    END IF;
+
+    IF result.status = 'ok' THEN
+        log_p := pgdep._log_tail(sums.d, sums.k2, sums.k3, sums.kh);
+        -- The interval fails near a functional dependency.
+        IF sums.w >= 10 AND sums.w_variance IS NOT NULL THEN
+            reach := normal_975 * sqrt(greatest(0, sums.w_variance) + sums.k2) / sums.ew;
+            result.mu_low := greatest(0, result.mu - reach);
+            result.mu_high := greatest(0, least(1, result.mu + reach));
+        END IF;
+    END IF;
+    result.p_value := pgdep._probability(log_p);
+    result.log10_p := log_p / ln(10::float8);
+    result.q_value := CASE result.status WHEN 'ok' THEN result.p_value END;
+    result.coarse := result.status = 'ok' AND pgdep._is_coarse(sums.k2, sums.kh);
+    RETURN result;
+END
+$$;
+
+-- Whether so many rows hold a NULL that they could account for a dependency.
+CREATE FUNCTION pgdep._nulls_may_carry(result pgdep.dependency) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT result.mu >= 0.01::float8 AND result.p_value < 0.05::float8
+           AND result.null_rows >= result.n * (result.pdep - result.pdep_y) / 4
+$$;
+
+CREATE FUNCTION pgdep._nulls_note(result pgdep.dependency, complete pgdep._sums) RETURNS jsonb
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+DECLARE
+    mu CONSTANT float8 := pgdep._mu(complete.d, complete.ew);
+BEGIN
+    RETURN pgdep._notes(CASE
+        WHEN NOT pgdep._nulls_may_carry(result) THEN NULL
+        WHEN coalesce(complete.k2, 0) = 0 THEN pgdep._note('nulls_carry_all')
+        -- mu can stay high on what little is left, where y hardly varies but for its NULLs.
+        WHEN mu < result.mu / 2
+             OR mu < result.mu - 0.05::float8
+                AND complete.d < result.n * (result.pdep - result.expected_pdep) / 4
+            THEN pgdep._note('nulls_carry_most', jsonb_build_object('mu', round(mu::numeric, 3)))
+        END);
+END
+$$;
+
+-- A count table measured both ways, without names. x and y are margins that the caller has already.
+CREATE FUNCTION pgdep._evaluate(
+    cells pgdep._cells, drop_nulls boolean,
+    x pgdep._margin DEFAULT NULL, y pgdep._margin DEFAULT NULL,
+    OUT forward pgdep.dependency, OUT backward pgdep.dependency
+) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+DECLARE
+    null_rows bigint := 0;
+    sums pgdep._both_sums;
+BEGIN
+    IF coalesce(cells.x_null, cells.y_null, cells.z_null) IS NOT NULL THEN
+        null_rows := pgdep._null_rows(cells);
+    END IF;
+    IF drop_nulls AND null_rows > 0 THEN
+        cells := pgdep._without_nulls(cells);
+        sums := pgdep._table_sums(cells);
+    ELSE
+        sums := pgdep._table_sums(cells, x, y);
+    END IF;
+
+    forward := pgdep._dependency(sums.forward, sums.x_levels, sums.y_levels);
+    backward := pgdep._dependency(sums.backward, sums.y_levels, sums.x_levels);
+    forward.tau_reverse := backward.tau;
+    backward.tau_reverse := forward.tau;
+    forward.mu_reverse := backward.mu;
+    backward.mu_reverse := forward.mu;
+    forward.null_rows := null_rows;
+    backward.null_rows := null_rows;
+    forward.direction := pgdep._direction(
+        pgdep._leaning(forward, backward, cells, null_rows > 0 AND NOT drop_nulls),
+        forward.p_value, backward.p_value);
+    backward.direction := pgdep._reversed(forward.direction);
+    IF forward.dof IS NOT NULL THEN
+        forward.chi2_p := pgdep._probability(
+            pgdep._log_gamma_tail(forward.dof / 2::float8, forward.chi2 / 2));
+        backward.chi2_p := forward.chi2_p;
+    END IF;
+
+    IF null_rows > 0 AND NOT drop_nulls
+       AND (pgdep._nulls_may_carry(forward) OR pgdep._nulls_may_carry(backward)) THEN
+        sums := pgdep._table_sums(pgdep._without_nulls(cells));
+        forward.notes := pgdep._nulls_note(forward, sums.forward);
+        backward.notes := pgdep._nulls_note(backward, sums.backward);
+    END IF;
+END
+$$;

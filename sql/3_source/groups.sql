@@ -1,0 +1,41 @@
+-- Writes the query for a request's counts, in the way that its kind of source needs.
+
+-- The query for the counts of some columns' levels, as c1, c2, ... and n.
+CREATE FUNCTION pgdep._group_query(request pgdep._request, columns pgdep._column[]) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE request.kind
+        WHEN 'stand_in' THEN pgdep._supplied_group_query(request, columns)
+        WHEN 'shards' THEN pgdep._sharded_group_query(request, columns)
+        ELSE format('SELECT %s, %s AS n %s GROUP BY %s', pgdep._level_list(columns),
+                    pgdep._row_count(request), pgdep._rows_from(request),
+                    pgdep._each('#', cardinality(columns))) END;
+END
+$$;
+
+-- The rows themselves in the shape of a group query, for a reader that groups them anyway.
+CREATE FUNCTION pgdep._row_query(request pgdep._request, columns pgdep._column[]) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format('SELECT %s, %s AS n %s', pgdep._level_list(columns), pgdep._row_weight(request),
+                  pgdep._rows_from(request))
+$$;
+
+-- The request without the rows that nulls => 'drop' leaves out for these columns.
+CREATE FUNCTION pgdep._complete_rows(request pgdep._request, columns pgdep._column[])
+RETURNS pgdep._request
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    IF request.drop_nulls THEN
+        request.predicates := request.predicates
+            || ARRAY(SELECT pgdep._is_present(one, level) FROM unnest(columns) AS one);
+    END IF;
+    RETURN request;
+END
+$$;
+
+-- The query for the counts of some columns, without the rows that nulls => 'drop' leaves out.
+CREATE FUNCTION pgdep._complete_groups(request pgdep._request, columns pgdep._column[])
+RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._group_query(pgdep._complete_rows(request, columns), columns)
+$$;

@@ -1,0 +1,156 @@
+-- Settles which rows of a parent and a child table a call reads, and how they join.
+
+CREATE TYPE pgdep._join AS (
+    parent pgdep._request,
+    child pgdep._request,
+    reference pgdep._reference,     -- To the parent, from the child or the link table.
+    link pgdep._request,            -- These two are NULL without a link table.
+    link_reference pgdep._reference
+);
+
+-- The entries of the bins option that name columns of a table.
+CREATE FUNCTION pgdep._bins_of(source regclass, bins jsonb) RETURNS jsonb
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN jsonb_typeof(bins) <> 'object' THEN bins ELSE (
+        SELECT jsonb_object_agg(key, value) FROM jsonb_each(bins)
+        WHERE lower(key) IN (SELECT lower(name COLLATE "default")
+                             FROM unnest(pgdep._readable_columns(source)) AS name)) END
+$$;
+
+-- The request under a filter, or NULL if the filter names something that its table lacks.
+CREATE FUNCTION pgdep._filtered(request pgdep._request, caller_path text, where_sql text)
+RETURNS pgdep._request
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN pgdep._new_request(caller_path, request.source, bins => request.bins,
+                              nulls => CASE WHEN request.drop_nulls THEN 'drop' END,
+                              where_sql => where_sql);
+EXCEPTION WHEN undefined_column OR undefined_table THEN
+    RETURN NULL;
+END
+$$;
+
+-- A filter goes to the first of the child, the parent and the link table that has its columns.
+-- Failing that, it goes to the children together with their parents.
+CREATE FUNCTION pgdep._with_filter(joined pgdep._join, caller_path text, where_sql text)
+RETURNS pgdep._join
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    sides pgdep._request[] := ARRAY[joined.child, joined.parent, joined.link];
+    filtered pgdep._request;
+    both_tables pgdep._request := joined.child;
+    child CONSTANT pgdep._request := joined.child;
+BEGIN
+    FOR side IN 1 .. 3 LOOP
+        EXIT WHEN sides[side].source IS NULL;
+        filtered := pgdep._filtered(sides[side], caller_path, where_sql);
+        IF filtered.source IS NOT NULL THEN
+            sides[side] := filtered;
+            RETURN ROW(sides[2], sides[1], joined.reference, sides[3], joined.link_reference);
+        END IF;
+    END LOOP;
+
+    both_tables.where_sql := where_sql;
+    IF (joined.link).source IS NULL AND child.source <> (joined.parent).source THEN
+        both_tables.relation := format('%s, %s', child.relation, (joined.parent).relation);
+    END IF;
+    PERFORM pgdep._check_filter(both_tables);
+    joined.child := pgdep._where(child, format(
+        E'EXISTS (SELECT FROM %s WHERE %s AND (%s\n))', (joined.parent).relation,
+        pgdep._matching(joined.reference,
+                        pgdep._qualified((joined.parent).relation, (joined.reference).parent_key),
+                        pgdep._qualified(child.relation, (joined.reference).via)),
+        where_sql));
+    -- No shard could test that condition.
+    joined.child.kind := CASE child.kind WHEN 'shards' THEN 'view' ELSE child.kind END;
+    RETURN joined;
+END
+$$;
+
+CREATE FUNCTION pgdep._new_join(
+    caller_path text, parent regclass, child regclass, via text[], parent_key text[],
+    through regclass, child_via text[], child_key text[], bins jsonb, nulls text, where_sql text
+) RETURNS pgdep._join
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    joined pgdep._join;
+BEGIN
+    joined.parent :=
+        pgdep._new_request(caller_path, parent, NULL, pgdep._bins_of(parent, bins), nulls);
+    joined.child :=
+        pgdep._new_request(caller_path, child, NULL, pgdep._bins_of(child, bins), nulls);
+    IF through IS NOT NULL THEN
+        joined.link := pgdep._new_request(caller_path, through);
+    ELSIF child_via IS NOT NULL OR child_key IS NOT NULL THEN
+        PERFORM pgdep._refuse('child_via and child_key join a link table to the child',
+                              'Name the link table with through, or use via and parent_key.');
+    END IF;
+    joined.reference := pgdep._find_reference(
+        parent, coalesce(through, child), via, parent_key, '{via,parent_key}');
+    IF through IS NOT NULL THEN
+        joined.link_reference := pgdep._find_reference(
+            child, through, child_via, child_key, '{child_via,child_key}', (joined.reference).via);
+    END IF;
+
+    IF where_sql ~ E'\\S' THEN
+        joined := pgdep._with_filter(joined, caller_path, where_sql);
+    END IF;
+    IF through IS NULL THEN
+        PERFORM pgdep._check_reference(joined.reference, joined.parent, joined.child);
+    ELSE
+        PERFORM pgdep._check_reference(joined.reference, joined.parent, joined.link),
+                pgdep._check_reference(joined.link_reference, joined.child, joined.link);
+    END IF;
+    RETURN joined;
+END
+$$;
+
+-- Refuses an entry of the bins option that none of a call's tables took.
+CREATE FUNCTION pgdep._check_bins(joins pgdep._join[], bins jsonb) RETURNS void
+LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM pgdep._column_name((joins[1].child).source, name) FROM jsonb_object_keys(bins) AS name
+    WHERE NOT EXISTS (
+        SELECT FROM unnest(joins), unnest(ARRAY[(parent).source, (child).source]) AS source
+        WHERE pgdep._bins_of(source, bins) ? name);
+END
+$$;
+
+-- The request for the children, once for each link if there is a link table, with the column y
+-- and the columns of the key of their parent. Without a link, a child has a NULL key.
+CREATE FUNCTION pgdep._children(
+    joined pgdep._join, y text, OUT request pgdep._request, OUT key text[]
+) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    link CONSTANT pgdep._reference := joined.link_reference;
+    via CONSTANT text[] := (joined.reference).via;
+BEGIN
+    request := joined.child;
+    key := via;
+    IF link.parent IS NULL THEN
+        RETURN;
+    END IF;
+    key := ARRAY(SELECT 'pgdep key ' || generate_subscripts(via, 1));
+    request := pgdep._derived(request, pgdep._fill(
+        '(SELECT {{outputs}} FROM (SELECT {{child_columns}} {{children}}) AS child '
+        'LEFT JOIN (SELECT {{link_columns}} {{links}}) AS link ON {{matching}}) '
+        'AS linked ({{key}})',
+        jsonb_build_object(
+            'outputs', array_to_string(
+                pgdep._qualified('link', via) || ('child.' || quote_ident(y)), ', '),
+            'child_columns', pgdep._name_list(link.parent_key || y),
+            'link_columns', pgdep._name_list(link.via || via),
+            'children', pgdep._rows_from(request), 'links', pgdep._rows_from(joined.link),
+            'matching', pgdep._matching(link, pgdep._qualified('child', link.parent_key),
+                                        pgdep._qualified('link', link.via)),
+            'key', pgdep._name_list(key))));
+END
+$$;
+
+-- The condition that joins the parent table, as `parent`, to the first columns of `child`.
+CREATE FUNCTION pgdep._parent_of_child(joined pgdep._join) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._matching(
+        joined.reference, pgdep._qualified('parent', (joined.reference).parent_key),
+        string_to_array(pgdep._each('child.c#', cardinality((joined.reference).via)), ', '))
+$$;

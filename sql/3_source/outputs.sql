@@ -1,0 +1,48 @@
+-- Writes lists of columns as SQL.
+
+CREATE FUNCTION pgdep._columns_at(columns pgdep._column[], places int[]) RETURNS pgdep._column[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT ARRAY(SELECT columns[place] FROM unnest(places) AS place)
+$$;
+
+CREATE FUNCTION pgdep._levels_of(columns pgdep._column[]) RETURNS text[]
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT ARRAY(SELECT level FROM unnest(columns))
+$$;
+
+-- Columns to group by as they are, such as those of a key.
+CREATE FUNCTION pgdep._raw_columns(names text[]) RETURNS pgdep._column[]
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    columns pgdep._column[] := '{}'::pgdep._column[];
+    one pgdep._column;
+BEGIN
+    one.is_raw := true;
+    FOREACH one.name IN ARRAY names LOOP
+        one.level := quote_ident(one.name);
+        columns := columns || one;
+    END LOOP;
+    RETURN columns;
+END
+$$;
+
+-- A select list of some columns' levels, as c1, c2...
+CREATE FUNCTION pgdep._level_list(columns pgdep._column[]) RETURNS text
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    outputs text[];
+BEGIN
+    FOR place IN 1 .. cardinality(columns) LOOP
+        outputs[place] := format('%s AS c%s', columns[place].level, place);
+    END LOOP;
+    RETURN array_to_string(outputs, ', ');
+END
+$$;
+
+-- SQL for whether a column's value is not NULL. IS NOT NULL looks at a row's fields, which suits
+-- several columns joined as one, but not a column of a composite type.
+CREATE FUNCTION pgdep._is_present(one pgdep._column, value text) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT format(CASE one.kind WHEN 'other' THEN '((%s) IS DISTINCT FROM NULL)'
+                       ELSE '((%s) IS NOT NULL)' END, value)
+$$;

@@ -1,0 +1,92 @@
+-- Runs many generated queries at once, as the branches of a Parallel Append.
+
+-- One branch of a Parallel Append: the queries that one process takes at a time.
+CREATE FUNCTION pgdep._branch(queries text[]) RETURNS SETOF text
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN QUERY SELECT unnest(queries);
+END
+$$;
+
+CREATE FUNCTION pgdep._run(query text, argument anyarray, share float8) RETURNS SETOF record
+LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 1 AS $$
+BEGIN
+    RETURN QUERY EXECUTE query USING argument;
+    IF share > 0 THEN
+        PERFORM pgdep._progress(share);
+    END IF;
+END
+$$;
+
+-- The planner charges a function in FROM once, however often it runs. A filter with this cost
+-- makes it hand the calls of _run to workers. It stands after an OR, and is never reached.
+CREATE FUNCTION pgdep._is_costly(result anyelement) RETURNS boolean
+LANGUAGE plpgsql STABLE PARALLEL SAFE COST 1e9 AS $$
+BEGIN
+    RETURN result IS DISTINCT FROM NULL;
+END
+$$;
+
+-- The value that a cursor holds. A subquery that calls this runs in the leader, which hands it to
+-- the workers once, as it is. A parameter would be sent a second time, and a constant as text.
+CREATE FUNCTION pgdep._from_leader(held refcursor, INOUT value anyarray)
+LANGUAGE plpgsql STABLE PARALLEL RESTRICTED AS $$
+BEGIN
+    FETCH held INTO value;
+END
+$$;
+
+-- All rows of some queries, in any order. shape defines their columns, seconds estimates their
+-- time, share is their part in the progress, and argument is their $1.
+CREATE FUNCTION pgdep._read_all(
+    request pgdep._request, queries text[], shape text, seconds float8, share float8 DEFAULT 0,
+    argument anyarray DEFAULT NULL::text[]
+) RETURNS SETOF record
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET parallel_leader_participation = on AS $$
+DECLARE
+    worker_start_seconds CONSTANT float8 := 0.03;
+    -- A lone branch runs in the leader, where each of its queries may have workers of its own.
+    branches CONSTANT int := CASE WHEN request.parallel_safe AND seconds > worker_start_seconds
+                                  THEN least(cardinality(queries), 48) ELSE 1 END;
+    held refcursor;
+    together text;
+BEGIN
+    IF coalesce(cardinality(queries), 0) = 0 THEN
+        RETURN;
+    END IF;
+    OPEN held NO SCROLL FOR SELECT argument;
+    together := (
+        SELECT format($sql$
+            SELECT result.* FROM (%s) AS dealt (query),
+                pgdep._run(query, (SELECT pgdep._from_leader(%L, NULL::%s)), %s) AS result (%s)
+            WHERE query <> '' OR pgdep._is_costly(result)$sql$,
+            string_agg(format('SELECT * FROM pgdep._branch(%L)', own), ' UNION ALL '),
+            held, pg_typeof(argument), share / cardinality(queries), shape)
+        FROM (SELECT array_agg(query) FROM unnest(queries) WITH ORDINALITY AS listed (query, place)
+              GROUP BY (place - 1) % branches ORDER BY (place - 1) % branches) AS dealt (own));
+    IF branches > 1 AND current_setting('max_parallel_workers_per_gather')::int > 1 THEN
+        -- While the leader ran a branch, workers would wait for it to take their results.
+        PERFORM set_config('parallel_leader_participation', 'off', true);
+    END IF;
+    RETURN QUERY EXECUTE format('SELECT * FROM pgdep._read($1, $2) AS together (%s)', shape)
+        USING request, together;
+    CLOSE held;
+END
+$$;
+
+-- The request for queries that read only their argument, which workers can always run.
+CREATE FUNCTION pgdep._in_memory(request pgdep._request) RETURNS pgdep._request
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    request.parallel_safe := true;
+    RETURN request;
+END
+$$;
+
+-- How many processes share a request's passes.
+CREATE FUNCTION pgdep._processes(request pgdep._request) RETURNS int
+LANGUAGE sql STABLE AS $$
+    SELECT greatest(1, current_setting('max_parallel_workers_per_gather')::int
+                       * request.parallel_safe::int)
+$$;

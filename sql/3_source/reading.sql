@@ -1,0 +1,60 @@
+-- Runs a generated query that reads users' tables, or asks the planner about it.
+
+-- The SET clauses also undo the set_config calls. Values must print in a form that reads back the
+-- same. DateStyle keeps the caller's order of day and month for input.
+CREATE FUNCTION pgdep._read(request pgdep._request, query text, argument text[] DEFAULT NULL)
+RETURNS SETOF record
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB'
+SET jit = off SET extra_float_digits = 3 SET DateStyle = ISO SET array_nulls = on
+SET enable_partitionwise_aggregate = off AS $$
+DECLARE
+    -- Assigned, since PERFORM would start an executor for each.
+    memory CONSTANT text := set_config('work_mem', request.work_mem, true);
+    path CONSTANT text := set_config('search_path', request.search_path, true);
+BEGIN
+    IF request.kind = 'shards' THEN
+        PERFORM set_config('enable_partitionwise_aggregate', 'on', true);
+    END IF;
+    RETURN QUERY EXECUTE query USING argument;
+END
+$$;
+
+CREATE FUNCTION pgdep._has_rows(request pgdep._request) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (
+        SELECT FROM pgdep._read(request, format('SELECT 1 %s LIMIT 1', pgdep._rows_from(request)))
+            AS probe (one int))
+$$;
+
+-- VOLATILE only because EXPLAIN demands it. Workers are priced out and then forced, so the plan
+-- starts with Gather just when a worker may read the rows, views and policies included.
+CREATE FUNCTION pgdep._explained(request pgdep._request, query text) RETURNS jsonb
+LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off
+SET parallel_setup_cost = 1e30 AS $$
+DECLARE
+    forcing CONSTANT text := CASE WHEN current_setting('server_version_num')::int < 160000
+                                  THEN 'force_parallel_mode' ELSE 'debug_parallel_query' END;
+    before CONSTANT text := current_setting(forcing);
+    plan jsonb;
+BEGIN
+    PERFORM set_config(forcing, 'on', true), set_config('search_path', request.search_path, true);
+    EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+    PERFORM set_config(forcing, before, true);
+    RETURN plan -> 0 -> 'Plan';
+END
+$$;
+
+CREATE FUNCTION pgdep._with_estimate(request pgdep._request, names text[]) RETURNS pgdep._request
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    IF request.estimated_rows IS NULL THEN
+        plan := pgdep._explained(request, format(
+            'SELECT %s %s', pgdep._name_list(names), pgdep._rows_from(request)));
+        request.estimated_rows := (plan -> 'Plan Rows')::float8;
+        request.parallel_safe := plan ->> 'Node Type' = 'Gather';
+    END IF;
+    RETURN request;
+END
+$$;

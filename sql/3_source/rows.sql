@@ -1,0 +1,93 @@
+-- Narrows a request's rows, and writes them as SQL.
+
+-- The request for those of its rows that meet a condition.
+CREATE FUNCTION pgdep._where(request pgdep._request, predicate text) RETURNS pgdep._request
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    request.predicates := request.predicates || predicate;
+    RETURN request;
+END
+$$;
+
+-- The request for other rows: all those of a FROM item, such as a subquery with its alias.
+CREATE FUNCTION pgdep._derived(request pgdep._request, relation text) RETURNS pgdep._request
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    request.kind := 'view';
+    request.relation := relation;
+    request.predicates := '{}';
+    request.shards := NULL;
+    request.drawn_by := NULL;
+    RETURN request;
+END
+$$;
+
+CREATE FUNCTION pgdep._salt(request pgdep._request) RETURNS bigint
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT hashfloat8extended(request.seed, 1)
+$$;
+
+-- SQL for whether a row with this hash is in the sample, which so depends on no other option.
+CREATE FUNCTION pgdep._is_drawn(request pgdep._request, hash text) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT format('%s & 4294967295 < %s', hash, round(request.sample * 4294967296)::bigint)
+$$;
+
+-- All that can be tested of one row, as a condition.
+CREATE FUNCTION pgdep._condition(request pgdep._request) RETURNS text
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+DECLARE
+    predicates text[] := request.predicates || (quote_ident(request.weight) || ' > 0');
+BEGIN
+    IF request.drawn_by IN ('ctid', 'part_and_ctid') THEN
+        predicates := predicates || pgdep._is_drawn(request, format(
+            'hashtidextended(ctid, (%s)%s)', pgdep._salt(request),
+            CASE request.drawn_by WHEN 'part_and_ctid' THEN ' # tableoid::bigint' END));
+    END IF;
+    RETURN coalesce(nullif(array_to_string(predicates, ' AND '), ''), 'true');
+END
+$$;
+
+-- A sample of rows that have no address. Equal rows are numbered, or all or none would be drawn.
+CREATE FUNCTION pgdep._rows_drawn_by_values(request pgdep._request) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._fill($sql$
+        FROM (SELECT {{names}}, hashtextextended(
+                  ROW({{names}})::text COLLATE "C" || row_number() OVER (
+                      PARTITION BY ROW({{names}})::text COLLATE "C"), {{salt}}) AS "pgdep draw"
+              FROM {{relation}} WHERE {{condition}}) AS drawn
+        WHERE {{is_drawn}}$sql$, jsonb_build_object(
+        'names', pgdep._name_list(pgdep._readable_columns(request.source)),
+        'salt', pgdep._salt(request), 'relation', request.relation,
+        'condition', pgdep._condition(request),
+        'is_drawn', pgdep._is_drawn(request, '"pgdep draw"')))
+$$;
+
+-- The FROM and WHERE clauses for a request's rows. Shards then send theirs, and a stand-in refuses.
+CREATE FUNCTION pgdep._rows_from(request pgdep._request) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF request.drawn_by = 'values' THEN
+        RETURN pgdep._rows_drawn_by_values(request);
+    END IF;
+    RETURN format('FROM %s WHERE %s', request.relation, pgdep._condition(request));
+END
+$$;
+
+-- The same for a fixed share of a table's pages.
+CREATE FUNCTION pgdep._rows_on_pages(request pgdep._request, share float8) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format('FROM %s TABLESAMPLE SYSTEM (%s) REPEATABLE (0) WHERE %s',
+                  request.relation, 100 * share, pgdep._condition(request))
+$$;
+
+-- SQL for how many rows one row of the source stands for.
+CREATE FUNCTION pgdep._row_weight(request pgdep._request) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce(quote_ident(request.weight) || '::bigint', '1')
+$$;
+
+CREATE FUNCTION pgdep._row_count(request pgdep._request) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce('sum(' || quote_ident(request.weight) || '::bigint)::bigint', 'count(*)')
+$$;

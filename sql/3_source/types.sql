@@ -1,0 +1,39 @@
+-- What a call reads. Both stay structures until a query is written.
+
+-- A call's source and options, checked, with every name resolved.
+CREATE TYPE pgdep._request AS (
+    source regclass,
+    -- Its rows, which _rows_from and _group_query write as SQL.
+    kind text,              -- table (has pages), view (any other local rows), shards or stand_in.
+    relation text,          -- A FROM item: at first, the source's quoted, qualified name.
+    predicates text[],      -- Conditions, each of which can stand beside an AND.
+    shards text[],          -- FROM items that together hold remote rows, if each can be named.
+    sample float8,
+    seed float8,
+    drawn_by text,          -- ctid, part_and_ctid or values. NULL if no sample is left to draw.
+    -- How they are read.
+    search_path text,       -- The caller's, under which users' SQL runs.
+    work_mem text,
+    estimated_rows float8,  -- These two are NULL until _with_estimate sets them.
+    parallel_safe boolean,
+    -- The other options.
+    where_sql text,
+    weight text,
+    drop_nulls boolean,
+    bins jsonb,
+    given text[],
+    unit text[]             -- NULL: from foreign keys. Empty: rows are independent.
+);
+
+-- Something to group the rows by. The next folder decides it for each column.
+CREATE TYPE pgdep._column AS (
+    name text,
+    type text,              -- Qualified, and under any domains.
+    kind text,              -- boolean, integer, continuous, text, other, binned or unsupported.
+    level text,             -- The SQL expression to group by. For bins, an index into labels.
+    is_raw boolean,         -- Whether that is the column itself, neither binned nor cast.
+    labels text[],
+    bins jsonb,             -- The bins in force, in the form that the bins option takes.
+    is_key boolean,         -- Whether every row is known to have a level of its own.
+    may_be_quantity boolean -- An integer, by default a category, whose name suggests no identifier.
+);

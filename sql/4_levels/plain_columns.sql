@@ -1,0 +1,72 @@
+-- Sorts columns by their type, which decides how their values can be grouped.
+
+-- Whether a clause such as ORDER BY accepts a column's type.
+CREATE FUNCTION pgdep._accepts(request pgdep._request, name text, clause text) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM FROM pgdep._read(request, format(
+        'SELECT 1 FROM %s %s %s.%I LIMIT 0', request.relation, clause, request.relation, name))
+        AS probe (one int);
+    RETURN true;
+EXCEPTION WHEN undefined_function THEN
+    RETURN false;
+END
+$$;
+
+-- A column as it is without bins.
+CREATE FUNCTION pgdep._described(request pgdep._request, name text) RETURNS pgdep._column
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    identifier_name CONSTANT text :=
+        '(?i)((^|[^a-z])(id|key|code|no|nr|num|number|sku|zip|fk)|code|(?<!pa)id|key)$|^id[^a-z]';
+    type CONSTANT record := pgdep._column_type(request.source, name);
+    attribute record;
+    described pgdep._column;
+BEGIN
+    SELECT attnum, attnotnull,
+           (SELECT collisdeterministic FROM pg_collation WHERE oid = attcollation) AS is_bytewise
+    INTO attribute
+    FROM pg_attribute WHERE attrelid = request.source AND attname = name::name;
+
+    described.name := name;
+    described.type := type.name;
+    described.level := quote_ident(name);
+    described.is_raw := true;
+    described.kind := CASE
+        WHEN described.type = 'boolean' THEN 'boolean'
+        WHEN described.type IN ('smallint', 'integer', 'bigint') THEN 'integer'
+        WHEN described.type IN ('text', 'character varying', 'bpchar') AND attribute.is_bytewise
+            THEN 'text'
+        WHEN described.type = 'numeric' AND format_type(type.id, type.modifier) ~ ',(0|-[0-9]+)[)]'
+            THEN 'other'
+        WHEN described.type ~ '^(numeric|real|double precision|money|date|interval|time.* zone)$'
+            THEN 'continuous'
+        ELSE 'other' END;
+    IF described.kind = 'other' AND type.category NOT IN ('N', 'E') THEN
+        IF NOT pgdep._accepts(request, name, 'GROUP BY') THEN
+            described.kind := 'unsupported';
+        ELSIF NOT pgdep._accepts(request, name, 'ORDER BY') THEN
+            described.level := format('(%I)::text', name);
+            described.is_raw := false;
+        END IF;
+    END IF;
+    described.may_be_quantity := (described.kind = 'integer' OR described.type = 'numeric')
+                                 AND described.kind <> 'continuous' AND name !~ identifier_name
+                                 AND NOT coalesce(request.bins ? name, false);
+    described.is_key := false;
+    IF attribute.attnotnull AND request.weight IS NULL THEN
+        described.is_key := pgdep._is_declared_key(request.source, attribute.attnum);
+    END IF;
+    RETURN described;
+END
+$$;
+
+-- The columns that can be grouped, with every value a level of its own.
+CREATE FUNCTION pgdep._unbinned_columns(request pgdep._request, names text[])
+RETURNS pgdep._column[]
+LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(
+        SELECT described FROM unnest(names) WITH ORDINALITY AS listed (name, place),
+             pgdep._described(request, listed.name) AS described
+        WHERE described.kind <> 'unsupported' ORDER BY place)
+$$;

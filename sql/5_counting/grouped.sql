@@ -1,0 +1,105 @@
+-- Counts one pair with GROUP BY. It suits every source, type and option.
+
+-- SQL for one side of a count table, whose columns follow the first `skipped` of a group query.
+CREATE FUNCTION pgdep._side(
+    columns pgdep._column[], skipped int, OUT has_null text, OUT number text, OUT label text
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    one pgdep._column;
+    output text;
+    outputs text;
+BEGIN
+    FOREACH one IN ARRAY columns LOOP
+        skipped := skipped + 1;
+        output := 'c' || skipped;
+        -- Bytewise order is quicker, and tells the same values apart.
+        outputs := concat_ws(', ', outputs,
+                             output || CASE WHEN one.kind = 'text' THEN ' COLLATE "C"' ELSE '' END);
+        label := concat_ws(', ', label, CASE
+            WHEN one.labels IS NULL THEN output
+            ELSE format('(%L::text[])[%s]', one.labels, output) END);
+    END LOOP;
+    has_null := coalesce('num_nulls(' || outputs || ') > 0', 'false');
+    number := CASE cardinality(columns)
+        WHEN 0 THEN 'NULL::int'
+        WHEN 1 THEN format('dense_rank() OVER (ORDER BY %s)::int', outputs)
+        ELSE format('dense_rank() OVER (ORDER BY %s, %s)::int', has_null, outputs) END;
+    label := format('(%s)::text COLLATE "C"', label);
+END
+$$;
+
+CREATE FUNCTION pgdep._most_cells() RETURNS int
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 25000000;
+
+CREATE FUNCTION pgdep._too_many_cells(most int) RETURNS bigint
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    PERFORM pgdep._refuse(
+        format('the count table has more than the limit of %s cells', most),
+        'Use bins or sample, or leave out columns whose values hardly repeat.', '54000');
+    RETURN NULL;
+END
+$$;
+
+-- The query for one _cells value, with labels for the first `labelled` levels of x and y. Unless
+-- all are wanted, a table with more cells than that, or with very long labels, has the first 3.
+CREATE FUNCTION pgdep._cells_query(
+    request pgdep._request, xs pgdep._column[], y pgdep._column, given pgdep._column[],
+    labelled int DEFAULT 3
+) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- A key needs no counting, unless all labels are wanted.
+    may_skip CONSTANT boolean := labelled < 2147483647;
+    x_is_key CONSTANT boolean := may_skip AND cardinality(xs) = 1 AND xs[1].is_key IS TRUE;
+    y_is_key CONSTANT boolean := may_skip AND y.is_key IS TRUE;
+    one_level pgdep._column;
+    x_side record;
+    y_side record;
+    z_side CONSTANT record := pgdep._side(given, cardinality(xs) + 1);
+    last_labelled CONSTANT text := CASE WHEN may_skip AND labelled > 3 THEN format($sql$(
+        SELECT CASE WHEN count(*) > %1$s OR sum(octet_length(concat(x_label, y_label))) > 1e7
+                    THEN 3 ELSE %1$s END
+        FROM (TABLE cells LIMIT %1$s + 1) AS head)$sql$, labelled) ELSE labelled::text END;
+BEGIN
+    one_level.level := '0::int';
+    xs := CASE WHEN x_is_key THEN ARRAY[one_level] ELSE xs END;
+    y := CASE WHEN y_is_key THEN one_level ELSE y END;
+    x_side := pgdep._side(xs, 0);
+    y_side := pgdep._side(ARRAY[y], cardinality(xs));
+    RETURN pgdep._fill($sql$
+        WITH cells AS (
+            SELECT {{z}} AS z, {{x}} AS x, {{y}} AS y, n,
+                   {{z_null}} AS z_null, {{x_null}} AS x_null, {{y_null}} AS y_null,
+                   {{x_label}} AS x_label, {{y_label}} AS y_label
+            FROM ({{counted}} LIMIT {{most}} + 1) AS counted
+        )
+        SELECT CASE WHEN count(*) <= {{most}} OR pgdep._too_many_cells({{most}}) > count(*)
+        THEN ROW(
+            array_agg(z) FILTER (WHERE z IS NOT NULL), array_agg(x), array_agg(y), array_agg(n),
+            min(z) FILTER (WHERE z_null),
+            min(x) FILTER (WHERE x_null), min(y) FILTER (WHERE y_null),
+            ARRAY(SELECT min(x_label) FROM cells WHERE x <= {{labelled}} GROUP BY x ORDER BY x),
+            ARRAY(SELECT min(y_label) FROM cells WHERE y <= {{labelled}} GROUP BY y ORDER BY y),
+            {{x_is_key}}, {{y_is_key}})::pgdep._cells END
+        FROM cells
+        $sql$, jsonb_build_object(
+        'z', z_side.number, 'x', x_side.number, 'y', y_side.number,
+        'z_null', z_side.has_null, 'x_null', x_side.has_null, 'y_null', y_side.has_null,
+        'x_label', x_side.label, 'y_label', y_side.label, 'labelled', last_labelled,
+        'counted', pgdep._group_query(request, xs || y || given), 'most', pgdep._most_cells(),
+        'x_is_key', x_is_key, 'y_is_key', y_is_key));
+END
+$$;
+
+CREATE FUNCTION pgdep._grouped_cells(
+    request pgdep._request, xs pgdep._column[], y pgdep._column,
+    given pgdep._column[] DEFAULT '{}', labelled int DEFAULT 3
+) RETURNS pgdep._cells
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (SELECT cells
+            FROM pgdep._read(request, pgdep._cells_query(request, xs, y, given, labelled))
+                AS counted (cells pgdep._cells));
+END
+$$;

@@ -1,0 +1,84 @@
+-- The queries that turn counts by key into entities.
+
+-- The query for an array of _entity. `counted`, which is read twice, gives the key's columns, the
+-- xs, the given columns and y as c1, c2..., and a count n. has_one_y: the key determines y.
+-- The others are aggregates over an entity's rows of it; with a value, that number is the vector.
+CREATE FUNCTION pgdep._entities_query(
+    counted text, key_columns int, xs pgdep._column[], given pgdep._column[], y pgdep._column,
+    has_one_y boolean, degree text DEFAULT 'sum(rows)', squares text DEFAULT 'NULL',
+    value text DEFAULT NULL
+) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- The tests' cost is cubic in a vector's length. The commonest levels of y get an axis each,
+    -- and a hash deals the others out among them.
+    width CONSTANT int := 12;
+    most_entities CONSTANT int := 3000000;
+    before_given CONSTANT int := key_columns + cardinality(xs);
+    before_y CONSTANT int := before_given + cardinality(given);
+    key CONSTANT text := pgdep._outputs(0, key_columns);
+    stratum CONSTANT text := pgdep._outputs(before_given, cardinality(given));
+    level CONSTANT text := pgdep._outputs(before_y, 1);
+BEGIN
+    -- A row without a key is an entity of its own. An entity that spans strata would tie their
+    -- tests together, so it counts only in the one that has most of its rows.
+    RETURN pgdep._fill($sql$
+        WITH "pgdep axes" AS MATERIALIZED (
+            SELECT ARRAY(SELECT {{element}} FROM ({{counted}}) AS counted GROUP BY {{level}}
+                         ORDER BY sum(n) DESC, {{level}} LIMIT {{width}}) AS levels
+        ), entities AS (
+            SELECT {{traits}}, sum(rows) AS size, keyless_axis IS NOT NULL AS is_keyless,
+                   ({{degree}})::float8 AS degree, ({{squares}})::float8 AS squares,
+                   {{vector}} AS v, {{choice}} AS choice
+            FROM (SELECT *, CASE WHEN num_nulls({{key}}) > 0 THEN axis END AS keyless_axis
+                  FROM (SELECT *, n::float8 AS rows, coalesce(
+                            array_position((TABLE "pgdep axes"), {{element}}),
+                            1 + (hashtext({{level}}::text COLLATE "C") & 65535) % {{width}},
+                            1) AS axis
+                        FROM ({{counted}}) AS counted OFFSET 0) AS placed) AS marked
+            GROUP BY {{key}}, {{traits}}, keyless_axis
+        ), kinds AS (
+            SELECT {{z}} AS z, ARRAY[{{xs}}] AS x, {{y}} AS y, squares, v,
+                   sum(CASE WHEN is_keyless THEN size ELSE 1 END) AS copies,
+                   CASE WHEN is_keyless THEN 1 ELSE degree END AS degree
+            FROM entities WHERE choice = 1 OR is_keyless
+            GROUP BY {{traits}}, is_keyless, entities.degree, squares, v
+        )
+        SELECT ARRAY(
+            SELECT ROW(z, x, copies, degree, squares, y, v)::pgdep._entity FROM kinds
+            WHERE NOT EXISTS (
+                SELECT FROM (SELECT count(*) FROM kinds HAVING count(*) > {{most}}) AS excess,
+                pgdep._refuse(count || ' different entities are more than the limit of {{most}}',
+                              'Use fewer bins or columns, or filter with where_sql.', '54000')))
+        $sql$, jsonb_build_object(
+        'counted', counted, 'key', key, 'level', level, 'width', width, 'most', most_entities,
+        'traits', pgdep._outputs(key_columns, before_y - key_columns + has_one_y::int),
+        -- In a row, even an array can be an element of an array.
+        'element', CASE WHEN y.kind <> 'other' THEN level ELSE 'ROW(' || level || ')' END,
+        'degree', degree, 'squares', squares,
+        'vector', coalesce('ARRAY[' || value || ']', format(
+            '(ARRAY[%s])[1:(SELECT cardinality(levels) FROM "pgdep axes")]',
+            pgdep._each('coalesce(sum(rows) FILTER (WHERE axis = #), 0) / sum(rows)', width))),
+        'choice', CASE WHEN stratum IS NULL THEN '1' ELSE format(
+            'row_number() OVER (PARTITION BY %s ORDER BY sum(rows) DESC, %s)', key, stratum) END,
+        'z', CASE WHEN stratum IS NULL THEN '0' ELSE (pgdep._side(given, before_given)).number END,
+        'xs', (SELECT string_agg((pgdep._side(xs[place:place], key_columns + place - 1)).number,
+                                 ', ') FROM generate_series(1, cardinality(xs)) AS place),
+        'y', CASE WHEN has_one_y THEN (pgdep._side(ARRAY[y], before_y)).number
+                  ELSE 'NULL::int' END));
+END
+$$;
+
+-- A group query whose first columns are a key, cut down to one row of each entity. The draw is
+-- a race in which each cell's chance follows its count, and it is the same every time.
+CREATE FUNCTION pgdep._one_row_each(counted text, key_columns int, columns int) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format($sql$
+        SELECT %3$s, CASE WHEN num_nulls(%2$s) > 0 THEN n ELSE 1 END AS n
+        FROM (SELECT *, row_number() OVER (PARTITION BY %2$s ORDER BY
+                  -ln(((hashtextextended(ROW(%3$s)::text COLLATE "C", 1) & 4294967295)
+                       + 0.5::float8) / 4294967296) / n) AS finish
+              FROM (%1$s) AS counted) AS raced
+        WHERE finish = 1 OR num_nulls(%2$s) > 0
+        $sql$, counted, pgdep._outputs(0, key_columns), pgdep._outputs(0, columns))
+$$;

@@ -1,0 +1,180 @@
+-- Counts or aggregates a child column for each parent. Children are grouped before they are joined.
+
+-- A child column as the tests see it.
+CREATE TYPE pgdep._outcome AS (
+    y pgdep._column,
+    -- Gives the key as c1, c2..., then the level of y, the cell's count n, the number of children
+    -- behind it, and value.
+    query text,
+    is_number boolean       -- Whether the tests compare value, and not the level.
+);
+
+CREATE FUNCTION pgdep._aggregate_name(aggregate text) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF lower(aggregate) NOT IN ('sum', 'avg', 'min', 'max', 'count', 'mode') THEN
+        PERFORM pgdep._refuse(
+            format('aggregate cannot be "%s"', left(aggregate, 100)),
+            'Use sum, avg, min, max, count or mode; or leave it out, to count every child.');
+    END IF;
+    RETURN lower(aggregate);
+END
+$$;
+
+-- The type in which an aggregate other than mode takes a column. NULL if it does not apply.
+CREATE FUNCTION pgdep._aggregated_type(aggregate text, y pgdep._column) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE
+        WHEN aggregate = 'count' OR y.type IN ('boolean', 'smallint') THEN 'integer'
+        WHEN y.type = 'real' THEN 'double precision'
+        WHEN y.type = 'money' THEN 'numeric'
+        WHEN y.type IN ('integer', 'bigint', 'numeric', 'double precision', 'interval') THEN y.type
+        WHEN aggregate IN ('min', 'max')
+             AND (y.kind IN ('continuous', 'text')
+                  OR (SELECT typtype = 'e' FROM pg_type WHERE oid = to_regtype(y.type)))
+            THEN y.type END
+$$;
+
+-- Each child counts, under its parent's x. With a mode, each parent counts once, under its
+-- commonest y; a tie is broken by a hash, since any order of the values would favour some.
+CREATE FUNCTION pgdep._counted_outcome(joined pgdep._join, y pgdep._column, is_mode boolean)
+RETURNS pgdep._outcome
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    children CONSTANT record := pgdep._children(joined, y.name);
+    width CONSTANT int := cardinality(children.key);
+BEGIN
+    y.is_key := false;
+    RETURN ROW(y, format(
+        CASE WHEN is_mode THEN $sql$
+            SELECT DISTINCT ON (%2$s) %3$s, 1::bigint AS n,
+                   sum(n) OVER (PARTITION BY %2$s)::bigint AS children, NULL::float8 AS value
+            FROM (%1$s) AS counted
+            ORDER BY %2$s, counted.n DESC, hashtextextended(ROW(%3$s)::text COLLATE "C", 1) $sql$
+        ELSE 'SELECT *, n AS children, NULL::float8 AS value FROM (%1$s) AS counted' END,
+        pgdep._group_query(pgdep._complete_rows(children.request, ARRAY[y]),
+                           pgdep._raw_columns(children.key) || y),
+        pgdep._outputs(0, width), pgdep._outputs(0, width + 1)), false);
+END
+$$;
+
+-- Each parent counts once, with an aggregate of y. bins apply to the aggregate.
+CREATE FUNCTION pgdep._aggregated_outcome(joined pgdep._join, plain pgdep._column, aggregate text)
+RETURNS pgdep._outcome
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    children CONSTANT record := pgdep._children(joined, plain.name);
+    key CONSTANT text := pgdep._outputs(0, cardinality(children.key));
+    type CONSTANT text := pgdep._aggregated_type(aggregate, plain);
+    rule CONSTANT jsonb := nullif((joined.child).bins -> plain.name, 'null');
+    is_quantity CONSTANT boolean := aggregate NOT IN ('min', 'max')
+                                    OR plain.kind NOT IN ('text', 'other') OR type = 'numeric';
+    y pgdep._column := plain;
+    per_parent text;
+    parents pgdep._request := joined.child;
+    cuts jsonb := rule;
+BEGIN
+    IF type IS NULL THEN
+        PERFORM pgdep._refuse(
+            format('%s does not apply to "%s", which is of type %s', aggregate, y.name, y.type),
+            'Use mode, or leave aggregate out.', '42804');
+    END IF;
+    y.type := CASE WHEN type IN ('integer', 'bigint') THEN 'numeric' ELSE type END;
+    -- As in SQL, aggregates skip NULLs. Only to count are such children of any consequence.
+    parents := children.request;
+    parents.drop_nulls := parents.drop_nulls OR aggregate <> 'count';
+    per_parent := pgdep._fill(
+        '(SELECT {{key}}, {{aggregate}}({{value}})::{{type}}, count(*) {{children}} '
+        'GROUP BY {{key}}) AS child ({{outputs}}, aggregated, children)',
+        jsonb_build_object(
+            'key', pgdep._name_list(children.key), 'aggregate', aggregate, 'type', y.type,
+            'value', CASE WHEN aggregate = 'count' THEN coalesce(quote_ident(y.name), '*')
+                          ELSE format('%I::%s', y.name, type) END,
+            'children', pgdep._rows_from(
+                pgdep._complete_rows(parents, CASE WHEN y.name IS NOT NULL THEN ARRAY[y] END)),
+            'outputs', key));
+
+    y.level := 'aggregated';
+    y.kind := CASE WHEN is_quantity THEN 'continuous' ELSE y.kind END;
+    y.name := coalesce(y.name, 'count');
+    y.is_key := false;
+    y.may_be_quantity := false;
+    IF jsonb_typeof(rule) = 'number' OR rule IS NULL AND is_quantity THEN
+        parents := pgdep._derived(parents, format(
+            '(SELECT child.aggregated, 1 AS one FROM %s JOIN (SELECT %s %s) AS parent ON %s) '
+            'AS aggregates',
+            per_parent, pgdep._name_list((joined.reference).parent_key),
+            pgdep._rows_from(joined.parent), pgdep._parent_of_child(joined)));
+        parents.weight := 'one';
+        SELECT points INTO cuts
+        FROM pgdep._read(parents, pgdep._quantiles_query(parents, y, rule)) AS found (points jsonb);
+    END IF;
+    IF cuts <> '"none"' THEN
+        y := pgdep._binned(parents, y, cuts);
+    END IF;
+    RETURN ROW(y, format(
+        'SELECT %s, %s AS c%s, 1::bigint AS n, children, %s AS value FROM %s',
+        key, y.level, cardinality(children.key) + 1,
+        CASE WHEN NOT is_quantity THEN 'NULL::float8'
+             WHEN type ~ '^(date|time|interval)' THEN 'date_part(''epoch'', aggregated)'
+             ELSE 'aggregated::float8' END, per_parent),
+        is_quantity AND coalesce(rule = '"none"', true));
+END
+$$;
+
+-- The query that joins one outcome to its parents once, and tests all of xs against it.
+CREATE FUNCTION pgdep._join_query(
+    joined pgdep._join, xs pgdep._column[], outcome pgdep._outcome, aggregate text
+) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    width CONSTANT int := cardinality((joined.reference).via);
+    key CONSTANT text := pgdep._outputs(0, width);
+    parents CONSTANT pgdep._request := pgdep._complete_rows(joined.parent, xs);
+    cells pgdep._request := pgdep._derived(joined.child, '"pgdep joined"');
+    x pgdep._column;
+    y pgdep._column := outcome.y;
+    tables text[];
+BEGIN
+    cells.weight := 'n';
+    y.level := 'c' || width + cardinality(xs) + 1;
+    FOR place IN 1 .. cardinality(xs) LOOP
+        x := xs[place];
+        x.level := 'c' || width + place;
+        x.is_key := false;
+        tables[place] := format('(%s)', pgdep._cells_query(cells, ARRAY[x], y, '{}'));
+    END LOOP;
+
+    -- The odd names keep clear of the tables that a filter may read.
+    RETURN pgdep._fill($sql$
+        WITH "pgdep children" AS MATERIALIZED ({{children}}
+        ), "pgdep joined" ({{outputs}}, n, children, value) AS MATERIALIZED (
+            SELECT {{child_key}}, {{xs}}, child.{{y}}, child.n, child.children, child.value
+            FROM "pgdep children" AS child
+            JOIN (SELECT {{parent_key}}, {{x_levels}} {{parents}}) AS parent ON {{matching}}
+        )
+        SELECT finding, (SELECT count(*) {{parents}}) AS parents,
+               (SELECT coalesce(sum(children), 0)::bigint FROM "pgdep children" AS child
+                WHERE NOT EXISTS (SELECT FROM {{all_parents}} AS parent WHERE {{matching}})
+               ) AS unmatched,
+               (SELECT coalesce(sum(children), 0)::bigint FROM "pgdep children" AS child
+                WHERE num_nulls({{key}}) > 0) AS null_keys
+        FROM pgdep._test_join(({{entities}}), ARRAY[{{tables}}], {{is_number}}, {{aggregate}})
+            AS finding
+        $sql$, jsonb_build_object(
+        'children', outcome.query, 'outputs', pgdep._outputs(0, width + cardinality(xs) + 1),
+        'key', key, 'child_key', pgdep._each('child.c#', width), 'y', 'c' || width + 1,
+        'xs', pgdep._each('parent."pgdep x #"', cardinality(xs)),
+        'x_levels', (SELECT string_agg(format('%s AS "pgdep x %s"', level, ordinality), ', ')
+                     FROM unnest(xs) WITH ORDINALITY),
+        'parent_key', pgdep._name_list((joined.reference).parent_key),
+        'parents', pgdep._rows_from(parents), 'all_parents', parents.relation,
+        'matching', pgdep._parent_of_child(joined),
+        'entities', pgdep._entities_query(
+            'TABLE "pgdep joined"', width, xs, '{}', y,
+            aggregate IS NOT NULL AND NOT outcome.is_number, 'sum(children)', 'sum(rows * rows)',
+            CASE WHEN outcome.is_number THEN 'min(value)' END),
+        'tables', array_to_string(tables, ', '), 'is_number', outcome.is_number,
+        'aggregate', quote_nullable(aggregate)));
+END
+$$;

@@ -1,0 +1,89 @@
+-- Shows how a scan would count, from a sample of the rows.
+
+CREATE FUNCTION pgdep._scan_plan(request pgdep._request, wanted text[])
+RETURNS SETOF pgdep.plan_step
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    names CONSTANT text[] := pgdep._scanned_names(request, wanted);
+    glimpse pgdep._request;
+    columns pgdep._column[];
+    pairs record;
+    survey record;
+BEGIN
+    request := pgdep._with_estimate(request, names);
+    -- Quantiles are taken from the sample too.
+    glimpse := pgdep._derived(request, format(
+        '(SELECT %s %s) AS glimpse',
+        pgdep._name_list(names || request.weight), pgdep._glimpse(request, 10000)));
+    columns := ARRAY(SELECT one FROM unnest(pgdep._columns(glimpse, names)) AS one
+                     WHERE one.kind <> 'unsupported');
+    pairs := pgdep._all_pairs(cardinality(columns));
+    survey := pgdep._first_codings(request, columns, pairs.firsts, pairs.seconds, 0);
+
+    RETURN QUERY
+    WITH steps AS (
+        SELECT method, firsts, seconds, cardinality(firsts) AS pairs, cost + measuring_cost AS cost,
+               CASE WHEN row_number() OVER (PARTITION BY method ORDER BY cost DESC) = 1
+                    THEN pgdep._step_query(request, survey.codings, survey.given, step) END AS query
+        FROM pgdep._passes(request, survey.codings, pairs.firsts, pairs.seconds, survey.given)
+            AS step
+        UNION ALL
+        SELECT CASE WHEN is_cut THEN 'quantiles' ELSE 'survey' END, ARRAY[ordinality::int], '{}', 0,
+               request.estimated_rows * CASE WHEN is_cut THEN 4e-7 ELSE 1.5e-7 END, NULL
+        FROM unnest(survey.codings) WITH ORDINALITY AS coding,
+             LATERAL (SELECT (source).bins IS DISTINCT FROM request.bins -> (source).name
+                             AND (source).bins IS NOT NULL) AS cut (is_cut)
+        WHERE is_cut OR state IN ('doubtful', 'distinct')
+    )
+    SELECT method, sum(steps.pairs), ARRAY(
+               SELECT (survey.codings[place]).source.name
+               FROM (SELECT DISTINCT unnest(firsts || seconds) FROM steps AS same
+                     WHERE same.method = steps.method ORDER BY 1) AS used (place)),
+           request.estimated_rows::bigint, sum(cost) / pgdep._processes(request), min(query)
+    FROM steps GROUP BY method
+    ORDER BY array_position('{quantiles,survey,bitmaps,tiles,grouped}', method);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION pgdep.scan_plan(
+    source regclass, columns text[] DEFAULT NULL, given text[] DEFAULT NULL,
+    bins jsonb DEFAULT NULL, nulls text DEFAULT 'level', weight text DEFAULT NULL,
+    unit text[] DEFAULT NULL, where_sql text DEFAULT NULL, sample float8 DEFAULT NULL,
+    seed float8 DEFAULT NULL
+) RETURNS SETOF pgdep.plan_step
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM pgdep._scan_plan(
+        pgdep._new_request(pg_catalog.current_setting('search_path'), source, given, bins, nulls,
+                           weight, unit, where_sql, sample, seed), columns)
+$$;
+COMMENT ON FUNCTION pgdep.scan_plan IS
+    'How scan would count and roughly how long it would take, judged from a sample of the rows.';
+
+-- The counting query of a step, for a person to read.
+CREATE FUNCTION pgdep._step_query(
+    request pgdep._request, codings pgdep._coding[], given int[], step pgdep._pass
+) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    reading record;
+BEGIN
+    IF step.method = 'bitmaps' THEN
+        reading := pgdep._bitmap_reading(request, codings, step.firsts, step.seconds);
+        RETURN (pgdep._bitmap_queries(
+            request, reading.layout, reading.rows_query, reading.strings))[1];
+    ELSIF step.method = 'tiles' THEN
+        RETURN pgdep._tile_query(request, codings, step, given);
+    END IF;
+    RETURN pgdep._group_query(request, ARRAY(
+        SELECT (codings[place]).source FROM unnest(step.firsts || step.seconds || given) AS place));
+END
+$$;
+
+CALL pgdep._comment_on('plan_step',
+    'One step of a scan, with its estimated cost.',
+    'method', 'What the step does.',
+    'pairs', 'The unordered pairs that it counts.',
+    'columns', 'The columns that it reads.',
+    'estimated_rows', 'The planner''s estimate of the rows in one pass.',
+    'estimated_seconds', 'A rough estimate of its time, with workers.',
+    'query', 'One of its queries.');
