@@ -5,7 +5,8 @@ CREATE FUNCTION pgdep._accepts(request pgdep._request, name text, clause text) R
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM FROM pgdep._read(request, format(
-        'SELECT 1 FROM %s %s %s.%I LIMIT 0', request.relation, clause, request.relation, name))
+        'SELECT 1 FROM (SELECT %I FROM %s) AS source (value) %s value LIMIT 0',
+        name, request.relation, clause))
         AS probe (one int);
     RETURN true;
 EXCEPTION WHEN undefined_function THEN

@@ -19,7 +19,7 @@ SELECT source_schema, source_name, visible.run_id, (run).computed_at,
        CASE WHEN only_columns IS NULL THEN q_value END AS q_value,
        coarse, mu_low, mu_high, chi2, dof, chi2_p, cramers_v, theil_u, lambda, g3,
        given, unit, x_bins, y_bins, null_rows, sample, note, author, (run).where_sql,
-       strength, strength_reverse, naive_p, notes
+       strength, strength_reverse, naive_p
 FROM pgdep._visible_runs AS visible, pgdep._role_name((run).author) AS author, LATERAL (
     SELECT * FROM pgdep._stored_pairs AS stored
     WHERE stored.run_id = visible.run_id

@@ -53,7 +53,7 @@ def sums(db):
 
 def close(expected, rel=1e-9, abs=1e-12):
     """Fractions as floats; None matches only None."""
-    if expected is None or isinstance(expected, str | bool):
+    if expected is None or isinstance(expected, str | bool | list):
         return expected
     return pytest.approx(float(expected), rel=rel, abs=abs)
 
