@@ -31,6 +31,7 @@ CREATE TYPE pgdep._column AS (
     type text,              -- Qualified, and under any domains.
     kind text,              -- boolean, integer, continuous, text, other, binned or unsupported.
     level text,             -- The SQL expression to group by. For bins, an index into labels.
+    made_of text[],         -- For a made-up column, those of the source that it is computed from.
     is_raw boolean,         -- Whether that is the column itself, neither binned nor cast.
     labels text[],
     bins jsonb,             -- The bins in force, in the form that the bins option takes.

@@ -10,6 +10,20 @@ BEGIN
 END
 $$;
 
+-- The count table of the columns at two places, measured both ways and named.
+CREATE FUNCTION pgdep._measured_pair(
+    request pgdep._request, columns pgdep._column[], first int, second int, cells pgdep._cells
+) RETURNS pgdep._pair
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    pair pgdep._pair := pgdep._evaluated_pair(request.drop_nulls, first, second, cells, 0);
+BEGIN
+    pair.forward := pgdep._named(pair.forward, request, columns[first], columns[second]);
+    pair.backward := pgdep._named(pair.backward, request, columns[second], columns[first]);
+    RETURN pair;
+END
+$$;
+
 -- What _count_pairs gives, with names, and with the pairs that cannot be counted.
 CREATE FUNCTION pgdep._measure_pairs(
     request pgdep._request, columns pgdep._column[], firsts int[], seconds int[],

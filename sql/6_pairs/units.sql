@@ -175,3 +175,31 @@ BEGIN
     RETURN results;
 END
 $$;
+
+-- What may make a source's rows depend on each other.
+CREATE TYPE pgdep._units AS (declared jsonb);
+
+-- total is the number of rows. more_keys lists keys, as lists of names, that count as declared.
+CREATE FUNCTION pgdep._units(request pgdep._request, total bigint, more_keys jsonb DEFAULT '[]')
+RETURNS pgdep._units
+LANGUAGE sql STABLE AS $$
+    SELECT ROW(more_keys)::pgdep._units
+$$;
+
+-- The same pairs, in the same order, tested by entity wherever a unit applies.
+CREATE FUNCTION pgdep._with_units(
+    request pgdep._request, columns pgdep._column[], pairs pgdep._pair[],
+    units pgdep._units DEFAULT NULL
+) RETURNS pgdep._pair[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    results CONSTANT pgdep.dependency[] := pgdep._with_units(
+        request, columns, ARRAY(SELECT unnest(ARRAY[forward, backward]) FROM unnest(pairs)));
+BEGIN
+    FOR place IN 1 .. coalesce(cardinality(pairs), 0) LOOP
+        pairs[place].forward := results[2 * place - 1];
+        pairs[place].backward := results[2 * place];
+    END LOOP;
+    RETURN pairs;
+END
+$$;
