@@ -7,10 +7,13 @@ import io
 import json
 import re
 import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
+
+from pgdep.remedies import worded
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -57,7 +60,18 @@ def cell(column: str, record: Record) -> str:
         return str(value).removesuffix(".0")
     if isinstance(value, float):
         return p_value(value) if _is_probability(column) else number(value)
-    text = printable(_as_text(column, value))
+    return _shortened(_as_text(column, value))
+
+
+def remarks(record: Record, column: str = "note") -> list[str]:
+    """The separate remarks in a row's note or explanation, with their remedies worded."""
+    if column == "note" and record.get("notes"):
+        return [worded(note["text"], note.get("options")) for note in record["notes"]]
+    return [record[column]] if record[column] else []
+
+
+def _shortened(text: str) -> str:
+    text = printable(text)
     return text if len(text) <= LONGEST_TEXT else text[: LONGEST_TEXT - 3] + "..."
 
 
@@ -109,7 +123,9 @@ class View:
             console.print(self._table(self._columns_within(width)), "", sep="")
         for line in self.footer:
             console.print(line)
-        return "\n".join(line.rstrip() for line in buffer.getvalue().rstrip().splitlines())
+        text = "\n".join(line.rstrip() for line in buffer.getvalue().rstrip().splitlines())
+        is_unicode = (getattr(sys.stdout, "encoding", None) or "utf").lower().startswith("utf")
+        return text if is_unicode else text.replace("\N{BOX DRAWINGS LIGHT HORIZONTAL}", "-")
 
     def _columns_within(self, width: int) -> list[str]:
         needs = {
@@ -152,17 +168,28 @@ class View:
 
 def of_records(records: Sequence[Record], columns: Sequence[str], spare: Sequence[str]) -> View:
     """One line a row. Columns that say nothing are left out, and notes become footnotes."""
-    shown = [name for name in columns if not records or _says_something(name, records)]
+    shown = [name for name in _visible(columns) if not records or _says_something(name, records)]
     rows = [{name: cell(name, record) for name in shown} for record in records]
+    general: list[str] = []
     marks: dict[str, str] = {}
-    for row in rows:
-        for name in NOTE_COLUMNS:
-            if row.get(name):
-                row[name] = marks.setdefault(row[name], f"[{len(marks) + 1}]")
+    for name in [name for name in shown if name in NOTE_COLUMNS and records]:
+        by_row = [[*map(_shortened, remarks(record, name))] for record in records]
+        general += [text for text in by_row[0] if all(text in texts for texts in by_row)]
+        for row, texts in zip(rows, by_row, strict=True):
+            own = [marks.setdefault(it, str(len(marks) + 1)) for it in texts if it not in general]
+            row[name] = f"[{','.join(own)}]" if own else ""
+        if not any(row[name] for row in rows):
+            shown.remove(name)
     numeric = frozenset(
         name for name in shown if any(type(record[name]) in (int, float) for record in records)
     )
-    return View(shown, rows, [f"{mark} {note}" for note, mark in marks.items()], numeric, spare)
+    footer = [*general, *(f"[{mark}] {text}" for text, mark in marks.items())]
+    return View(shown, rows, footer, numeric, spare)
+
+
+def _visible(columns: Sequence[str]) -> list[str]:
+    """`notes` is for programs, and people read it as `note`."""
+    return [name for name in columns if name != "notes"]
 
 
 def _says_something(column: str, records: Sequence[Record]) -> bool:
@@ -172,7 +199,8 @@ def _says_something(column: str, records: Sequence[Record]) -> bool:
 
 def of_record(record: Record, columns: Sequence[str]) -> View:
     """One line a column, for a result that is a single row."""
-    cells = {name: cell(name, record) for name in columns}
-    notes = [text for name in NOTE_COLUMNS if (text := cells.pop(name, ""))]
+    cells = {name: cell(name, record) for name in _visible(columns)}
+    noted = [name for name in NOTE_COLUMNS if cells.pop(name, "")]
+    notes = [_shortened(text) for name in noted for text in remarks(record, name)]
     rows = [{"column": name, "value": text} for name, text in cells.items() if text]
     return View(["column", "value"], rows, notes, header=False)

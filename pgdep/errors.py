@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import psycopg
+
+from pgdep.remedies import Choices, worded
 
 INSTALL_HINT = "Run `pgdep install` against this database."
 
@@ -22,12 +26,24 @@ class Error(Exception):
         hint: str | None = None,
         sqlstate: str | None = None,
         detail: str | None = None,
+        options: Choices | None = None,
     ) -> None:
         super().__init__(message)
         self.message = message
-        self.hint = hint
+        self._advice = hint
+        #: The sets of options that would each mend the call, which the hint ends with.
+        self.options = options
         self.detail = detail
         self.sqlstate = sqlstate or self.default_sqlstate
+
+    @property
+    def hint(self) -> str | None:
+        """What to do about it."""
+        return self._advice and worded(self._advice, self.options)
+
+    @hint.setter
+    def hint(self, text: str) -> None:
+        self._advice = text
 
     def __str__(self) -> str:
         extras = (("Detail", self.detail), ("Hint", self.hint))
@@ -88,12 +104,23 @@ def from_psycopg(error: psycopg.Error) -> Error:
         ((kind, hint) for prefixes, kind, hint in _KINDS if (sqlstate or "").startswith(prefixes)),
         (Error, None),
     )
+    remedy = _remedy(error) or {"text": error.diag.message_hint or hint}
     return kind(
         error.diag.message_primary or str(error).strip(),
-        hint=error.diag.message_hint or hint,
+        hint=remedy["text"],
+        options=remedy.get("options"),
         detail=error.diag.message_detail,
         sqlstate=sqlstate,
     )
+
+
+def _remedy(error: psycopg.Error) -> dict[str, Any] | None:
+    """pgdep's SQL sends a remedy in the field where the server itself would name a column."""
+    with suppress(ValueError):
+        match json.loads(error.diag.column_name or ""):
+            case {"text": str(), "options": list()} as remedy:
+                return dict(remedy)
+    return None
 
 
 def _client_side_sqlstate(error: psycopg.Error) -> str | None:

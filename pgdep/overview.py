@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from pgdep.display import number
+from pgdep.remedies import worded
 from pgdep.rows.measuring import Dependency
 
 FALSE_DISCOVERY_RATE = 0.05
 #: A weaker dependency is not worth a sentence, however certain it is.
 SMALLEST_MU = 0.01
-BINS_ADVICE = "Whole numbers count as categories. To bin those that may be quantities, add:"
 _NAMES_LISTED = 12
 _NEAR_KEYS_DESCRIBED = 3
 
@@ -32,16 +31,14 @@ def is_near_key(row: Dependency) -> bool:
     return (row.x_levels or 0) > max(100, (row.n or 0) / 3)
 
 
+def pair_notes(row: Dependency) -> list[dict[str, Any]]:
+    """A row's notes, without those that advise an option, which `Overview` gives once."""
+    return [note for note in row.notes or () if "options" not in note]
+
+
 def pair_note(row: Dependency) -> str:
-    """A row's note, without the advice on bins, which `Overview` gives once."""
-    note = row.note or ""
-    for name in (row.x, row.y):
-        note = re.sub(_binning_advice(name), "", note)
-    return note.strip()
-
-
-def _binning_advice(name: str) -> str:
-    return rf"(?s)(^|(?<=\. )){re.escape(name)} is counted as categories\. .*?: 10\}}'\. ?"
+    """The text of `pair_notes`."""
+    return " ".join(note["text"] for note in pair_notes(row))
 
 
 def listed(names: Iterable[str]) -> str:
@@ -80,10 +77,10 @@ class Overview:
         )
 
     def remarks(self) -> list[str]:
-        """The columns that were set aside, binned or left out, and why."""
+        """The columns that were set aside, binned or left out, and options that may help."""
         binned = {row.x for row in self.rows if row.x_bins}
         binning = [f"Binned: {listed(binned)}."] if binned else []
-        return [*self._near_keys(), *binning, *self._untested()]
+        return [*self._near_keys(), *binning, *self._untested(), *self._advice()]
 
     def _near_keys(self) -> Iterator[str]:
         if len(self.pairs) == len(self.tested):
@@ -99,12 +96,9 @@ class Overview:
         if others := list(by_column)[_NEAR_KEYS_DESCRIBED:]:
             yield f"Set aside likewise: {listed(others)}."
 
-    def bins_option(self) -> str | None:
-        """The command-line option that bins the whole numbers which may be quantities."""
-        notes = {row.x: row.note for row in self.rows if row.note and row.status == "ok"}
-        names = sorted(x for x, note in notes.items() if re.search(_binning_advice(x), note))
-        fields = ('"' + name.replace('"', '""') + '"' if "," in name else name for name in names)
-        return f"--bins {shlex.quote(','.join(fields) + '=10')}" if names else None
+    def _advice(self) -> Iterable[str]:
+        notes = (note for row in self.tested for note in row.notes or () if "options" in note)
+        return dict.fromkeys(worded(note["text"], note["options"]) for note in notes)
 
     def _untested(self) -> Iterator[str]:
         tested = {name for row in self.tested for name in (row.x, row.y)}

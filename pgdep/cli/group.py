@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import re
 import signal
+import sys
 import textwrap
 import threading
 from collections.abc import Iterable, Iterator
@@ -13,7 +15,7 @@ from typing import Any
 
 import click
 
-from pgdep import errors
+from pgdep import errors, remedies
 from pgdep.display import printable
 
 # Messages quote misplaced arguments, and a connection string is easily misplaced.
@@ -54,6 +56,9 @@ class Commands(click.Group):
                     formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
+        ctx.with_resource(remedies.as_flags())
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with _interrupted_by_signals(), errors.translated():
                 return super().invoke(ctx)

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-
-import click
+from typing import Any
 
 from pgdep.cli.output import Output
-from pgdep.display import printable
-from pgdep.overview import BINS_ADVICE, Overview, is_significant, pair_note
+from pgdep.overview import Overview, is_significant, pair_notes
 from pgdep.results import Result, Row
 from pgdep.rows.measuring import Dependency
 
@@ -32,6 +30,7 @@ class _Pair(Row):
     n: int | None
     unit: str | None
     note: str | None
+    notes: list[dict[str, Any]]
 
 
 def show_scan(out: Output, rows: Result[Dependency]) -> None:
@@ -48,18 +47,15 @@ def show_scan(out: Output, rows: Result[Dependency]) -> None:
     pairs = Result(_Pair, (_pair(row, n_varies) for row in overview.pairs))
     legend = [_LEGEND, _UNIT_LEGEND] if any(row.unit for row in pairs) else [_LEGEND]
     out.show(pairs, "", *legend, *remarks)
-    if option := overview.bins_option():
-        out.say(BINS_ADVICE)
-        # Not wrapped, so that it can be copied.
-        click.echo(f"  {printable(option)}")
 
 
 def _pair(row: Dependency, with_n: bool) -> _Pair:
-    doubt = "" if is_significant(row) else "This could be chance."
-    note = f"{doubt} {pair_note(row)}".strip() or None
+    doubts = [] if is_significant(row) else [{"text": "This could be chance."}]
+    notes = [*doubts, *pair_notes(row)]
+    note = " ".join(each["text"] for each in notes) or None
     n = row.n if with_n else None
     x, y = (
         f"{name} (binned)" if bins else name
         for name, bins in ((row.x, row.x_bins), (row.y, row.y_bins))
     )
-    return _Pair(x, y, row.mu, row.mu_reverse, row.p_value, n, row.unit, note)
+    return _Pair(x, y, row.mu, row.mu_reverse, row.p_value, n, row.unit, note, notes)

@@ -11,7 +11,6 @@ from plotly.offline import get_plotlyjs
 
 from pgdep import display
 from pgdep.overview import (
-    BINS_ADVICE,
     is_near_key,
     is_notable,
     is_significant,
@@ -59,7 +58,6 @@ def render(contents: Contents) -> Report:
             weakest_edge=contents.weakest_edge,
             tested_columns=len({name for pair in pairs for name in pair}),
             has_near_keys=any(map(is_near_key, pairs.values())),
-            bins_advice=BINS_ADVICE,
             made=datetime.now(UTC),
             version=__version__,
             plotly=get_plotlyjs(),

@@ -16,6 +16,7 @@ import psycopg
 import pytest
 from click.testing import CliRunner
 
+import pgdep
 from pgdep.cli import main
 
 ROOT = Path(__file__).parents[2]
@@ -149,7 +150,7 @@ def test_the_demo_stays_up_until_interrupted():
     assert not folder.exists()
 
 
-def test_the_scan_table_sets_near_keys_aside_and_its_advice_on_bins_works(run, conn):
+def test_the_scan_table_sets_near_keys_aside(run, conn):
     conn.execute("""
         CREATE TABLE w AS SELECT n AS id, n / 2 AS "net, kg", n / 2 % 2 AS side, n / 10 AS age,
                                  n / 300 AS half, 0 AS zero
@@ -160,5 +161,22 @@ def test_the_scan_table_sets_near_keys_aside_and_its_advice_on_bins_works(run, c
     said = " ".join(remarks.split())
     assert "300 values seldom repeat: net, kg. Where they do, they predict age (1.000)" in said
     assert "differs): id." in said and "only): zero." in said
-    advice = shlex.split(remarks.splitlines()[-1])
-    assert "Binned: age, net, kg." in run("scan", "w", *advice).stdout
+    assert "Binned: age, net, kg." in run("scan", "w", "--bins", 'age,"net, kg"=10').stdout
+
+
+def test_each_interface_words_a_remedy_that_works_in_it(run, db):
+    db.query("CREATE TABLE w AS SELECT (ARRAY['it''s on', 'off'])[b + 1] AS state, b FROM t")
+    with pytest.raises(pgdep.BadInput) as refusal:
+        db.binary_rule("w", "state", "b")
+    assert refusal.value.hint.endswith(""": x_true="it's on".""")
+    assert db.binary_rule("w", "state", "b", **refusal.value.options[0]).tf == 30
+    flags = shlex.split(run("binary-rule", "w", "state", "b").stderr.rpartition(": ")[2][:-2])
+    assert flags == ["--x-true", "it's on"]
+    assert run("binary-rule", "w", "state", "b", *flags).exit_code == 0
+
+
+def test_an_output_that_is_not_unicode_still_gets_the_table(dsn, conn):
+    conn.execute("CREATE TABLE w AS SELECT unnest(ARRAY['Zoë', '東京']) AS x, 1 AS y")
+    result = CliRunner("cp1252").invoke(main, ["counts", "w", "x", "y", "--dsn", dsn])
+    _, rule, *rows = result.stdout.splitlines()
+    assert (set(rule), [row.split()[0] for row in rows]) == ({"-"}, ["Zoë", r"\u6771\u4eac"])

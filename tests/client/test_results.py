@@ -3,11 +3,12 @@
 import csv
 import io
 import json
+import shlex
 from dataclasses import dataclass
 
 import pytest
 
-from pgdep import Result, Row, display
+from pgdep import Result, Row, display, remedies
 from pgdep.cli.output import Output
 
 
@@ -18,6 +19,7 @@ class Finding(Row):
     x: str
     lambda_: float | None = 0.25
     note: str | None = None
+    notes: list | None = None
 
 
 def findings(*names, **values):
@@ -49,6 +51,29 @@ def test_a_long_result_says_what_it_leaves_out_and_gives_each_note_once():
     assert repr(findings()) == "No rows."
 
 
+def test_each_remark_is_printed_once_and_marked_unless_all_rows_have_it():
+    def noted(x, *texts):
+        return Finding(x, note=" ".join(texts), notes=[{"text": text} for text in texts])
+
+    rows = [noted("a", "All.", "Some."), noted("b", "All."), noted("c", "One.", "Some.", "All.")]
+    view = Result(Finding, rows).view()
+    assert [row["note"] for row in view.rows] == ["[1]", "", "[2,1]"]
+    assert view.footer == ["All.", "[1] Some.", "[2] One."]
+    assert Result(Finding, rows[1:2]).view().columns == ["x", "lambda"]
+
+
+def test_a_remedy_is_worded_for_the_interface():
+    options = [{"bins": {"it's": 10}}, {"parent_key": ["a", "b,c"], "via": None, "refine": True}]
+    row = Finding("a", note="Try", notes=[{"text": "Try", "options": options}])
+    assert row.view().footer == [
+        """Try: bins={"it's": 10}; or parent_key=['a', 'b,c'], refine=True."""
+    ]
+    with remedies.as_flags():
+        assert shlex.split(row.view().footer[0]) == [
+            *("Try:", "--bins", """{"it's":10};""", "or", "--parent-key", 'a,"b,c"', "--refine.")
+        ]
+
+
 def test_a_narrow_terminal_loses_spare_columns_only():
     view = findings("a_long_column_name").view()
     assert "0.250" in view.text(80)
@@ -65,7 +90,7 @@ def test_text_stays_text():
 
 def test_data_frames_use_the_sql_names():
     assert findings("a", "b").to_pandas()["lambda"].tolist() == [0.25, 0.25]
-    assert list(findings().to_pandas()) == ["x", "lambda", "note"]
+    assert list(findings().to_pandas()) == ["x", "lambda", "note", "notes"]
 
 
 def test_csv_is_safe_in_a_spreadsheet(capsys):
@@ -79,4 +104,5 @@ def test_csv_is_safe_in_a_spreadsheet(capsys):
 
 def test_json_is_a_list_of_unchanged_rows(capsys):
     Output("json").show(Finding("=1", 1 / 3))
-    assert json.loads(capsys.readouterr().out) == [{"x": "=1", "lambda": 1 / 3, "note": None}]
+    row = {"x": "=1", "lambda": 1 / 3, "note": None, "notes": None}
+    assert json.loads(capsys.readouterr().out) == [row]

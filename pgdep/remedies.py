@@ -1,0 +1,54 @@
+"""Words the options that would mend a call: as keywords, or on the command line as flags."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Choices = Sequence[Mapping[str, object]]
+"""Alternatives, each of which gives values to one or more options."""
+
+_on_command_line = ContextVar("on_command_line", default=False)
+
+
+@contextmanager
+def as_flags() -> Iterator[None]:
+    """Word remedies for the command line for the length of a block."""
+    token = _on_command_line.set(True)
+    try:
+        yield
+    finally:
+        _on_command_line.reset(token)
+
+
+def worded(text: str, choices: Choices | None) -> str:
+    """A remark, followed by its options in the syntax of the interface in use."""
+    if not choices:
+        return text
+    option, between = (_flag, " ") if _on_command_line.get() else (_keyword, ", ")
+    alternatives = (
+        between.join(option(name, value) for name, value in choice.items() if value is not None)
+        for choice in choices
+    )
+    return f"{text}: {'; or '.join(alternatives)}."
+
+
+def _keyword(name: str, value: object) -> str:
+    return f"{name}={value!r}"
+
+
+def _flag(name: str, value: object) -> str:
+    flag = "--" + name.replace("_", "-")
+    return flag if value is True else f"{flag} {shlex.quote(_as_typed(value))}"
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, Mapping):
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    if isinstance(value, list):
+        names = map(str, value)
+        return ",".join('"' + it.replace('"', '""') + '"' if "," in it else it for it in names)
+    return str(value)
