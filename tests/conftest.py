@@ -33,6 +33,24 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return failed_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return failed_if_skipped((yield))
+
+
+def failed_if_skipped(report):
+    """A run with the public data sets is meant to be complete."""
+    if report.skipped and os.environ.get("PGDEP_TEST_DATA") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"{report.longrepr[2]}. With PGDEP_TEST_DATA set, no test may skip."
+    return report
+
+
 def connect(dsn, **overrides):
     return psycopg.connect(dsn, autocommit=True, **overrides)
 

@@ -1,10 +1,10 @@
 """Measures, cumulants and tails on random and extreme tables, against rationals and scipy."""
 
-import runpy
 from math import log, sqrt
 
 import numpy as np
 import pytest
+import stats_reference as reference
 from count_tables import (
     assert_has,
     close,
@@ -71,22 +71,16 @@ def test_cumulants_of_extreme_margins(db, strata):
     assert_cumulants(db, strata, exact_cumulants)
 
 
-@pytest.fixture(scope="module")
-def reference(real_data):
-    """The rational implementation that comes with the public data sets."""
-    return runpy.run_path(real_data.parent / "stats_reference.py")
-
-
 @settings(max_examples=35)
 @given(strata=any_strata)
 @example(strata=[[[5, 0], [50_000_000, 7]]])
 @example(strata=[[[5, 0], [10**14, 7]]])
-def test_p_values_and_intervals_against_rationals(db, reference, strata):
+def test_p_values_and_intervals_against_rationals(db, strata):
     assume(all(map(occurring, strata)))
-    row, expected = measured(db, *strata), reference["pdep_test"](*strata)
+    row, expected = measured(db, *strata), reference.pdep_test(*strata)
     assert row.p_value == close(expected.p, rel=1e-6, abs=1e-300)
     if row.mu_low is not None:
-        low, high = np.clip(reference["mu_interval"](occurring(strata[0])), 0, 1)
+        low, high = np.clip(reference.mu_interval(occurring(strata[0])), 0, 1)
         assert_has(row, {"mu_low": low, "mu_high": high}, abs=1e-7)
 
 

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import stats_reference as reference
 from kin import (
     by_degree,
     create_family,
@@ -99,7 +100,7 @@ def test_pooled_test_equals_enumeration(module_conn, seed):
 
 
 @pytest.mark.parametrize(("x_levels", "y_levels"), [(2, 2), (5, 4), (3, 12)])
-def test_replication_equals_exact_arithmetic(module_conn, reference, x_levels, y_levels):
+def test_replication_equals_exact_arithmetic(module_conn, x_levels, y_levels):
     xs, children = random_family(y_levels, 240, x_levels, y_levels, 8)
     create_family(module_conn, xs, children)
     result = one(module_conn, f"related({FAMILY})")
@@ -112,7 +113,7 @@ def test_replication_equals_exact_arithmetic(module_conn, reference, x_levels, y
     )
 
 
-def test_a_rare_x_adds_up_the_strata(module_conn, reference):
+def test_a_rare_x_adds_up_the_strata(module_conn):
     xs, children = random_family(1, 80, 1, 2, 4)
     xs[:4] = "rare", "rare", "rare", "rare"
     create_family(module_conn, xs, children)
@@ -123,7 +124,7 @@ def test_a_rare_x_adds_up_the_strata(module_conn, reference):
 @pytest.mark.parametrize(
     ("aggregate", "function"), [("sum", sum), ("avg", np.mean), ("min", min), ("max", max)]
 )
-def test_aggregation_equals_exact_arithmetic(module_conn, reference, aggregate, function):
+def test_aggregation_equals_exact_arithmetic(module_conn, aggregate, function):
     xs, children = random_family(3, 150, 3, 9, 4)
     create_family(module_conn, xs, children)
     values = [[float(function(ys))] for ys in children]

@@ -3,6 +3,7 @@
 import numpy as np
 import psycopg
 import pytest
+import stats_reference as reference
 from kin import create_family, one, random_family, rows
 from pytest import approx
 
@@ -135,7 +136,7 @@ def test_scan_equals_tau(flat, options):
         assert {**row, "q_value": 0} == approx({**alone, "q_value": 0})
 
 
-def test_given_a_column_of_the_entity_adds_up_strata(flat, reference):
+def test_given_a_column_of_the_entity_adds_up_strata(flat):
     flat.execute("ALTER TABLE flat ADD z int; UPDATE flat SET z = parent_id % 2")
     xs, children = random_family(6, 120, 3, 3, 12)
     vectors = [[ys.count(y) / len(ys) for y in range(3)] for ys in children]
