@@ -20,6 +20,12 @@ _DEFINITION = re.compile(r"^CREATE (?:OR REPLACE )?\w+ pgdep\.(\w+)", re.MULTILI
 # A hint may name a public object without needing it. Code calls it or reads from it.
 _USE = re.compile(r"(?:FROM|JOIN|VIEW) pgdep\.(\w+)|pgdep\.(_\w+|\w+(?=\())")
 _COMMENT = re.compile(r"^\s*--.*", re.MULTILINE)
+_PUBLIC_FUNCTION = re.compile(
+    r"^CREATE OR REPLACE FUNCTION pgdep\.([a-z]\w*)\((.*?)\)\s+RETURNS", re.MULTILINE | re.DOTALL
+)
+# A comma within one of these does not end an argument.
+_ENCLOSED = re.compile(r"--.*|'[^']*'|\([^)]*\)|\[[^]]+\]")
+_ARGUMENT_TYPE = re.compile(r"\S+\s+([^,]+?)(?:\s+DEFAULT\b[^,]*)?\s*(?:,|$)")
 
 _MIGRATION = """\
 DO $pgdep_guard$
@@ -61,9 +67,10 @@ class Bundle:
             **self._read("sql/install/after"),
         }
         hashes = {name: _sha256(text) for name, text in migrations.items()}
+        script = "\n".join(f"-- {path}\n\n{text}" for path, text in sections.items())
         return (
-            "\n".join(f"-- {path}\n\n{text}" for path, text in sections.items())
-            .replace("@PGDEP_VERSION@", self.version)
+            script.replace("@PGDEP_VERSION@", self.version)
+            .replace("@PGDEP_SIGNATURES@", json.dumps(_signatures(script)))
             .replace("@PGDEP_MIGRATIONS@", json.dumps(hashes))
             .replace("@PGDEP_AS_EXTENSION@", str(as_extension).lower())
         )
@@ -117,6 +124,14 @@ class Bundle:
             file.relative_to(self.root).as_posix(): file.read_text(encoding="utf-8")
             for file in sorted((self.root / folder).glob(pattern))
         }
+
+
+def _signatures(script: str) -> list[str]:
+    """Each public function's name and its arguments' types, joined by commas."""
+    return [
+        ",".join([name, *_ARGUMENT_TYPE.findall(_ENCLOSED.sub("", arguments))])
+        for name, arguments in _PUBLIC_FUNCTION.findall(script)
+    ]
 
 
 def _once(name: str, body: str) -> str:

@@ -1,6 +1,7 @@
 """Fixtures: one private server a process, and a fresh copy of a template database a test."""
 
 import os
+import subprocess
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
@@ -16,6 +17,7 @@ import pgdep
 from pgdep.local_server import LocalServer
 
 TEMPLATE = "pgdep_template"
+RELEASED_COMMIT = "ed6d1d3"
 database_numbers = count(1)
 
 # A developer's own connection settings must not steer the tests to another server.
@@ -148,6 +150,19 @@ def module_conn(module_dsn):
     """An autocommit connection to `module_dsn`."""
     with connect(module_dsn) as connection:
         yield connection
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """A folder with the files of pgdep 0.1.1, from git's history."""
+    folder = tmp_path_factory.mktemp("released")
+    archive = subprocess.run(
+        ["git", "archive", RELEASED_COMMIT], cwd=Path(__file__).parents[1], capture_output=True
+    )
+    if archive.returncode != 0:
+        pytest.skip(f"git cannot find the commit {RELEASED_COMMIT}")
+    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -44,7 +44,8 @@ _USERS_OBJECTS = """
           AND (classid, objid) NOT IN (TABLE with_parts)
         UNION
         SELECT classid, objid, 0 FROM in_schema, pg_identify_object(classid, objid, 0)
-        WHERE concat(type, ' ', substring(identity FROM '^pgdep[.]"?([a-z0-9_]+)'))
+        WHERE concat(type, ' ',
+                     substring(identity FROM '^pgdep[.]"?(?:_retired_[0-9]+_)?([a-z0-9_]+)'))
               <> ALL ($1::text[])
           AND (type <> 'sequence' OR objid NOT IN (SELECT objid FROM pg_depend
                                                    WHERE deptype IN ('a', 'i')))

@@ -151,3 +151,14 @@ def test_every_public_function_view_and_column_has_a_comment(admin):
     admin.execute("CREATE VIEW pgdep.v AS SELECT 1 AS c")
     admin.execute("CREATE FUNCTION pgdep.f() RETURNS int RETURN 1")
     assert admin.execute(UNDESCRIBED).fetchall() == [("pgdep.f()",), ("v",), ("v.c",)]
+
+
+def test_the_creator_of_the_owning_role_gets_a_hint_that_works(empty_dsn, server):
+    execute(empty_dsn, "CREATE ROLE manager LOGIN CREATEROLE", user=server.user)
+    manager = f"{empty_dsn} user=manager"
+    execute(manager, "CREATE ROLE keeper LOGIN")
+    pgdep.install(f"{empty_dsn} user=keeper")
+    with pytest.raises(pgdep.PermissionDenied, match="belongs to role keeper") as refusal:
+        pgdep.install(manager)
+    execute(manager, refusal.value.hint.partition(": ")[2])
+    assert pgdep.install(manager) == pgdep.__version__

@@ -21,6 +21,10 @@ from pgdep.demo.shop import create_shop
 
 #: Their examples need more than the shop, and run in tests/stored and tests/related.
 TESTED_ELSEWHERE = ("docs/bi.md", "docs/travel.md")
+RELEASED_PAGES = ["README", *(f"docs/{name}" for name in (
+    "bins", "check", "commands", "discovery", "files", "install", "python", "randomization",
+    "reading-results", "related", "report", "scale", "sql", "stored", "tutorial",
+))]  # fmt: skip
 #: An example that holds one of these is not run.
 NEEDS = {
     "./run ": "a new virtual environment; .ci/run uses it",
@@ -112,3 +116,11 @@ def test_the_examples_run_and_print_what_the_page_shows(page, reader):
     for language, code, shown in runnable(page):
         output = reader(language, code)
         assert is_shown(output, shown), f"{code}\n{output}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", RELEASED_PAGES)
+def test_the_examples_of_the_released_manual_still_run(page, reader, released):
+    for language, code, _ in runnable(released / f"{page}.md"):
+        output = reader(language, code)
+        assert not re.search(r"(?m)^(Error|Usage|Traceback)", output), f"{code}\n{output}"

@@ -4,6 +4,7 @@ DO $$
 DECLARE
     as_extension CONSTANT boolean := '@PGDEP_AS_EXTENSION@';
     home CONSTANT oid := (SELECT oid FROM pg_namespace WHERE nspname = 'pgdep');
+    has_set_option CONSTANT boolean := current_setting('server_version_num')::int >= 160000;
     ledger record;
     owner name;
 BEGIN
@@ -47,11 +48,15 @@ BEGIN
     -- Whoever installs or upgrades, every object has the one owner.
     SELECT pg_get_userbyid(coalesce(ledger.relowner, nspowner)) INTO owner
     FROM pg_namespace WHERE nspname = 'pgdep';
-    IF NOT pg_has_role(owner, 'MEMBER') THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = format('the schema pgdep belongs to role %I', owner),
-            HINT = 'Connect as that role to install or upgrade. Any role can then use it.';
-    ELSIF owner <> current_user THEN
+    IF owner <> current_user THEN
+        -- Since PostgreSQL 16 a member may lack the right to SET ROLE, as a role's creator does.
+        IF NOT pg_has_role(owner, CASE WHEN has_set_option THEN 'SET' ELSE 'MEMBER' END) THEN
+            RAISE insufficient_privilege USING
+                MESSAGE = format('the schema pgdep belongs to role %I', owner),
+                HINT = format('Connect as that role, or have its administrator run: GRANT %I TO %I',
+                              owner, current_user)
+                       || CASE WHEN has_set_option THEN ' WITH SET TRUE' ELSE '' END;
+        END IF;
         PERFORM set_config('role', owner, true);
     END IF;
 END
