@@ -168,7 +168,7 @@ class View:
 
 def of_records(records: Sequence[Record], columns: Sequence[str], spare: Sequence[str]) -> View:
     """One line a row. Columns that say nothing are left out, and notes become footnotes."""
-    shown = [name for name in _visible(columns) if not records or _says_something(name, records)]
+    shown = [name for name in columns if not records or _says_something(name, records)]
     rows = [{name: cell(name, record) for name in shown} for record in records]
     general: list[str] = []
     marks: dict[str, str] = {}
@@ -187,11 +187,6 @@ def of_records(records: Sequence[Record], columns: Sequence[str], spare: Sequenc
     return View(shown, rows, footer, numeric, spare)
 
 
-def _visible(columns: Sequence[str]) -> list[str]:
-    """`notes` is for programs, and people read it as `note`."""
-    return [name for name in columns if name != "notes"]
-
-
 def _says_something(column: str, records: Sequence[Record]) -> bool:
     silent = (None, "ok") if column == "status" else (None,)
     return any(record[column] not in silent and cell(column, record) for record in records)
@@ -199,7 +194,7 @@ def _says_something(column: str, records: Sequence[Record]) -> bool:
 
 def of_record(record: Record, columns: Sequence[str]) -> View:
     """One line a column, for a result that is a single row."""
-    cells = {name: cell(name, record) for name in _visible(columns)}
+    cells = {name: cell(name, record) for name in columns}
     noted = [name for name in NOTE_COLUMNS if cells.pop(name, "")]
     notes = [_shortened(text) for name in noted for text in remarks(record, name)]
     rows = [{"column": name, "value": text} for name, text in cells.items() if text]

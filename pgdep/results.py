@@ -26,6 +26,10 @@ class Row:
     spare: ClassVar[tuple[str, ...]] = ()
     #: What a row shown alone adds to the leading columns; all the others when empty.
     details: ClassVar[tuple[str, ...]] = ()
+    #: The remarks of the column `note` as data: a `code`, `values`, `text` and perhaps `options`.
+    notes: list[dict[str, Any]] | None = dataclasses.field(
+        default=None, repr=False, compare=False, kw_only=True
+    )
 
     @classmethod
     def attributes(cls) -> dict[str, str]:
@@ -44,7 +48,7 @@ class Row:
     def view(self) -> display.View:
         """The row as people read it: one column a line."""
         shown = (*self.leading, *self.details) if self.details else tuple(self.attributes())
-        return display.of_record(self.to_dict(), shown)
+        return display.of_record(with_notes(self), shown)
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.attributes().values())
@@ -55,6 +59,11 @@ class Row:
 
     def _repr_html_(self) -> str:
         return self.view().html()
+
+
+def with_notes(row: Row) -> dict[str, Any]:
+    """A row as SQL has it, where `notes` is a column."""
+    return {**row.to_dict(), "notes": row.notes}
 
 
 R = TypeVar("R", bound=Row)
@@ -70,7 +79,7 @@ class Result(Sequence[R], Generic[R]):
     @classmethod
     def from_records(cls, row_type: type[R], records: Iterable[Mapping[str, Any]]) -> Result[R]:
         """Build rows from mappings of column name to value; other keys are ignored."""
-        columns = row_type.attributes().items()
+        columns = {**row_type.attributes(), "notes": "notes"}.items()
         return Result(
             row_type,
             (
@@ -121,7 +130,7 @@ class Result(Sequence[R], Generic[R]):
     def view(self, limit: int | None = display.DEFAULT_ROWS, how: str = "") -> display.View:
         """The first rows as people read them; `how` says how to see the rest."""
         kind = self.row_type
-        shown = self[:limit].to_dicts()
+        shown = [with_notes(row) for row in self[:limit]]
         view = display.of_records(shown, kind.leading or tuple(kind.attributes()), kind.spare)
         if not self:
             view.footer.append("No rows.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from pgdep.cli.output import Output
 from pgdep.overview import Overview, is_significant, pair_notes
@@ -30,7 +29,6 @@ class _Pair(Row):
     n: int | None
     unit: str | None
     note: str | None
-    notes: list[dict[str, Any]]
 
 
 def show_scan(out: Output, rows: Result[Dependency]) -> None:
@@ -58,4 +56,4 @@ def _pair(row: Dependency, with_n: bool) -> _Pair:
         f"{name} (binned)" if bins else name
         for name, bins in ((row.x, row.x_bins), (row.y, row.y_bins))
     )
-    return _Pair(x, y, row.mu, row.mu_reverse, row.p_value, n, row.unit, note, notes)
+    return _Pair(x, y, row.mu, row.mu_reverse, row.p_value, n, row.unit, note, notes=notes)

@@ -12,7 +12,7 @@ from pgdep.client.base import Client, Progress
 from pgdep.client.parallel import Workers
 from pgdep.client.randomization import DEFAULT_PERMUTATIONS, read_design
 from pgdep.client.sources import Source
-from pgdep.results import Result
+from pgdep.results import Result, with_notes
 from pgdep.rows.measuring import Dependency
 
 # 9,999 draws cannot show a smaller p-value.
@@ -49,7 +49,7 @@ def refined_scan(
         rows.row_type,
         """SELECT * FROM pgdep.ranked(ARRAY(
                SELECT pg_catalog.json_populate_recordset(NULL::pgdep.dependency, $1::json)))""",
-        [json.dumps([row.to_dict() for row in results], ensure_ascii=False)],
+        [json.dumps([with_notes(row) for row in results], ensure_ascii=False)],
     )
 
 
@@ -86,6 +86,11 @@ def _refined(
         return row
     null = null_distribution(design, "auto", DEFAULT_PERMUTATIONS, options.get("seed") or 0)
     how = f"from {null.draws:,} permutations" if null.draws else "exact"
-    note = " ".join(filter(None, [row.note, f"The p-value is {how}."]))
-    row = replace(row, direction=observed["direction"], note=note)
+    remark: dict[str, Any] = {
+        "code": "refined",
+        "values": {"draws": null.draws},
+        "text": f"The p-value is {how}.",
+    }
+    note, notes = " ".join(filter(None, [row.note, remark["text"]])), [*(row.notes or ()), remark]
+    row = replace(row, direction=observed["direction"], note=note, notes=notes)
     return replace(row, p_value=null.p_value, log10_p=math.log10(null.p_value))

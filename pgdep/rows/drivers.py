@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from pgdep.results import Row
 
@@ -49,4 +49,3 @@ class Driver(Row):
     leading_values: list[LeadingValue] | None
     note: str | None
     strength: float | None
-    notes: list[dict[str, Any]] | None

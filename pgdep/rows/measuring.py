@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from pgdep.results import Row
 
@@ -57,7 +56,6 @@ class Dependency(Row):
     strength: float | None
     strength_reverse: float | None
     naive_p: float | None
-    notes: list[dict[str, Any]] | None
 
 
 @dataclass(frozen=True, repr=False)

@@ -58,6 +58,14 @@ class StoredDependency(Dependency, OfRun):
     author: str
     where_sql: str | None
 
+    @classmethod
+    def attributes(cls) -> dict[str, str]:
+        """In the views' order, where the newest columns of a dependency come last."""
+        names = super().attributes()
+        for name in ("strength", "strength_reverse", "naive_p"):
+            names[name] = names.pop(name)
+        return names
+
 
 @dataclass(frozen=True, repr=False)
 class Drift(OfRun):

@@ -11,6 +11,7 @@ from psycopg import sql
 import pgdep
 from pgdep.client.parallel import workers
 from pgdep.demo.shop import create_shop
+from pgdep.results import with_notes
 
 COLUMNS = ["region", "category", "amount", "late", "churn"]
 
@@ -29,7 +30,7 @@ def pairs(conn):
 
 def test_tau_has_every_sql_column_in_order(shop):
     (expected,) = shop.query("SELECT * FROM pgdep.tau('orders', 'region', 'churn')")
-    assert list(shop.tau("orders", "region", "churn").to_dict().items()) == list(expected.items())
+    assert list(with_notes(shop.tau("orders", "region", "churn")).items()) == list(expected.items())
 
 
 def test_options_arrive(shop):
@@ -69,6 +70,7 @@ def test_scan_is_the_same_on_any_number_of_connections(shop, jobs):
     fractions = []
     found = shop.scan("orders", columns=COLUMNS, jobs=jobs, progress=fractions.append)
     expected = shop.query("SELECT * FROM pgdep.scan('orders', $1::text[])", [COLUMNS])
+    assert [row.notes for row in found] == [row.pop("notes") for row in expected]
     assert found.to_dicts() == [pytest.approx(row) for row in expected]
     assert sum(fractions) == pytest.approx(1, abs=0.01)
 

@@ -19,7 +19,6 @@ class Finding(Row):
     x: str
     lambda_: float | None = 0.25
     note: str | None = None
-    notes: list | None = None
 
 
 def findings(*names, **values):
@@ -90,7 +89,7 @@ def test_text_stays_text():
 
 def test_data_frames_use_the_sql_names():
     assert findings("a", "b").to_pandas()["lambda"].tolist() == [0.25, 0.25]
-    assert list(findings().to_pandas()) == ["x", "lambda", "note", "notes"]
+    assert list(findings().to_pandas()) == ["x", "lambda", "note"]
 
 
 def test_csv_is_safe_in_a_spreadsheet(capsys):
@@ -104,5 +103,5 @@ def test_csv_is_safe_in_a_spreadsheet(capsys):
 
 def test_json_is_a_list_of_unchanged_rows(capsys):
     Output("json").show(Finding("=1", 1 / 3))
-    row = {"x": "=1", "lambda": 1 / 3, "note": None, "notes": None}
+    row = {"x": "=1", "lambda": 1 / 3, "note": None}
     assert json.loads(capsys.readouterr().out) == [row]
