@@ -133,7 +133,7 @@ def test_scan_equals_tau(flat, options):
     assert sum(row["unit"] is not None for row in scanned) >= 10
     for row in scanned:
         alone = one(flat, f"tau('flat', '{row['x']}', '{row['y']}'{options})")
-        assert {**row, "q_value": 0, "notes": 0} == approx({**alone, "q_value": 0})
+        assert {**row, "q_value": 0, "notes": 0} == approx({**alone, "q_value": 0, "notes": 0})
 
 
 def test_given_a_column_of_the_entity_adds_up_strata(flat):
