@@ -13,7 +13,8 @@ CREATE TYPE pgdep._cells AS (
     x_labels text[],        -- By number. There may be fewer labels than levels.
     y_labels text[],
     x_has_singles boolean,  -- Level 1 stands for a level per row. A key is counted as just that.
-    y_has_singles boolean
+    y_has_singles boolean,
+    z_labels text[]         -- By stratum, the given columns' labels as the text of an array.
 );
 
 CREATE FUNCTION pgdep._without_nulls(cells pgdep._cells) RETURNS pgdep._cells

@@ -1,160 +1,113 @@
--- Counts many pairs of few-level columns in one pass. Each chunk of rows becomes a bitmap for every
--- level, and a cell is the number of bits that two bitmaps share.
+-- Counts jobs of few cells. Each chunk of rows becomes a bitmap for every level, and a cell is the
+-- number of bits that two bitmaps share. It holds two sets of _most_bits(), and the counts.
 --
--- The counts are one vector: the rows; every column's totals; then every pair's cells, less those
--- of each column's first level, which follow from the totals.
+-- The counts are one vector, which adds over chunks. A task has a row in it for each level of its
+-- anchor in each stratum, and a column for each level of its partner. The first row holds the
+-- columns' totals and the last column the rows' totals, from which their own cells follow.
 
-CREATE FUNCTION pgdep._padded(string bytea) RETURNS bytea
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT string || substr(decode(repeat('00', 512), 'hex'), 1, -length(string) & 511)
-$$;
-
--- Turns a string of 64-bit words, one word a row, into the planes of their lowest bits, from the
--- lowest up. Rows are padded with zeros to a multiple of 64. The string is cut in 64 pieces, and
--- a plane has the first row of each piece, then the second of each, and so on.
-CREATE FUNCTION pgdep._bit_planes(string bytea, bits int) RETURNS varbit[]
+CREATE FUNCTION pgdep._vector_length(fields pgdep._field[], task pgdep._task) RETURNS int
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
-    words CONSTANT int := (length(string) + 511) / 512;
-    patterns CONSTANT text[] := '{5555555555555555, 3333333333333333, 0f0f0f0f0f0f0f0f,'
-                                ' 00ff00ff00ff00ff, 0000ffff0000ffff, 00000000ffffffff}'::text[];
-    planes varbit[];
-    distance int;
-    mask varbit;
-    swapped varbit;
+    cells int := 1;
+    place int;
 BEGIN
-    string := pgdep._padded(string);
-    FOR piece IN 0 .. 63 LOOP
-        planes[64 - piece] :=
-            ('x' || encode(substr(string, 8 * words * piece + 1, 8 * words), 'hex'))::varbit;
+    FOREACH place IN ARRAY task.given || task.anchor || task.partner LOOP
+        cells := cells * fields[place].levels;
     END LOOP;
-    -- A butterfly transposition: each round swaps one bit of the piece's number with the same
-    -- bit of the place in a word.
-    FOR round IN REVERSE 6 .. 1 LOOP
-        distance := 1 << (round - 1);
-        mask := ('x' || repeat(patterns[round], words))::varbit;
-        FOR block IN 0 .. bits - 1 BY 2 * distance LOOP
-            FOR low IN block + 1 .. block + distance LOOP
-                IF block + distance < bits THEN
-                    swapped := (planes[low + distance] # (planes[low] >> distance)) & mask;
-                    planes[low + distance] := planes[low + distance] # swapped;
-                    planes[low] := planes[low] # (swapped << distance);
-                ELSE
-                    -- The upper half of the block holds only bits that are not in use.
-                    planes[low] := planes[low] | (planes[low + distance] << distance);
-                END IF;
-            END LOOP;
-        END LOOP;
-    END LOOP;
-    RETURN planes[:bits];
+    RETURN cells;
 END
 $$;
 
--- The bitmap of each of a field's codes from 1 up, from the planes of its word.
-CREATE FUNCTION pgdep._code_bitmaps(planes varbit[], field pgdep._field) RETURNS varbit[]
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
-DECLARE
-    levels CONSTANT int := field.levels;
-    bitmaps varbit[];
-    plane varbit := planes[field.shift + field.bits];
-    bitmap varbit;
-BEGIN
-    -- From the highest bit down, each bitmap splits in two.
-    bitmaps[0] := ~ plane;
-    bitmaps[1 << (field.bits - 1)] := plane;
-    FOR bit IN REVERSE field.bits - 2 .. 0 LOOP
-        plane := planes[field.shift + bit + 1];
-        FOR code IN 0 .. levels BY 2 << bit LOOP
-            bitmap := bitmaps[code] & plane;
-            bitmaps[code] := bitmaps[code] # bitmap;
-            IF code + (1 << bit) <= levels THEN
-                bitmaps[code + (1 << bit)] := bitmap;
-            END IF;
-        END LOOP;
-    END LOOP;
-    RETURN bitmaps[1:];
-END
-$$;
-
--- The bits that some fields, and those below them, take up in a word.
-CREATE FUNCTION pgdep._bits_in_use(fields pgdep._field[], word_number int) RETURNS int
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
-BEGIN
-    RETURN (SELECT max(shift + bits) FROM unnest(fields) WHERE word = word_number);
-END
-$$;
-
--- The bitmaps of a chunk, a string for each word. Those of the column at a place are numbered from
--- the one after its offset.
-CREATE FUNCTION pgdep._chunk_bitmaps(strings bytea[], fields pgdep._field[], offsets int[])
-RETURNS varbit[]
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
-DECLARE
-    bits int;
-    planes varbit[];
-    bitmaps varbit[];
-    bitmap varbit;
-    at int;
-BEGIN
-    FOR word IN 1 .. cardinality(strings) LOOP
-        bits := pgdep._bits_in_use(fields, word);
-        CONTINUE WHEN bits IS NULL;
-        planes := pgdep._bit_planes(strings[word], bits);
-        FOR place IN 1 .. cardinality(fields) LOOP
-            CONTINUE WHEN fields[place].word IS DISTINCT FROM word;
-            at := offsets[place];
-            FOREACH bitmap IN ARRAY pgdep._code_bitmaps(planes, fields[place]) LOOP
-                at := at + 1;
-                bitmaps[at] := bitmap;
-            END LOOP;
-        END LOOP;
-    END LOOP;
-    RETURN bitmaps;
-END
-$$;
-
--- Where each column's codes, totals and pairs are. Arrays by column have NULL for those unused.
-CREATE TYPE pgdep._bitmap_layout AS (
-    fields pgdep._field[], levels int[], totals_after int[], totals_end int, firsts int[],
-    seconds int[], size int
-);
-
-CREATE FUNCTION pgdep._chunk_counts(strings bytea[], layout pgdep._bitmap_layout) RETURNS bigint[]
+-- The vector of a chunk, which is a string for each word. A task with a missed value has a NULL.
+CREATE FUNCTION pgdep._chunk_counts(strings bytea[], fields pgdep._field[], tasks pgdep._task[])
+RETURNS bigint[]
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    levels CONSTANT int[] := layout.levels;
-    totals_after CONSTANT int[] := layout.totals_after;
-    firsts CONSTANT int[] := layout.firsts;
-    seconds CONSTANT int[] := layout.seconds;
-    counts bigint[] := array_fill(0::bigint, ARRAY[layout.size]);
+    total CONSTANT bigint := length(strings[1]) / 8;
+    -- A column's bitmaps follow the number in `before`.
     bitmaps varbit[];
+    totals bigint[];
+    before int[];
+    levels int[];
+    missed int[] := '{}'::int[];
+    planes varbit[];
     bitmap varbit;
+    task pgdep._task;
+    place int;
+    places int[];
+    anchors varbit[];
+    split varbit[];
+    sizes bigint[];
+    counts bigint[];
+    at int := 0;
     zero int;
-    x_zero int;
-    at int := layout.totals_end;
+    width int;
+    rest bigint;
+    n bigint;
 BEGIN
-    IF strings[1] IS NULL THEN
-        RETURN counts;
+    IF total IS NULL THEN
+        RETURN NULL;
     END IF;
-    bitmaps := pgdep._chunk_bitmaps(strings, layout.fields, totals_after);
-    counts[1] := length(strings[1]) / 8;
-    FOR level IN 2 .. at LOOP
-        counts[level] := bit_count(bitmaps[level]);
+    FOR word IN 1 .. cardinality(strings) LOOP
+        CONTINUE WHEN pgdep._bits_in_use(fields, word) IS NULL;
+        planes := pgdep._bit_planes(strings[word], pgdep._bits_in_use(fields, word));
+        FOR owner IN 1 .. cardinality(fields) LOOP
+            CONTINUE WHEN fields[owner].word IS DISTINCT FROM word;
+            before[owner] := at;
+            levels[owner] := fields[owner].levels;
+            rest := total;
+            FOREACH bitmap IN ARRAY pgdep._code_bitmaps(planes, fields[owner]) LOOP
+                at := at + 1;
+                bitmaps[at] := bitmap;
+                totals[at] := bit_count(bitmap);
+                rest := rest - totals[at];
+            END LOOP;
+            IF rest > 0 THEN
+                missed := missed || owner;
+            END IF;
+        END LOOP;
     END LOOP;
 
-    FOR pair IN 1 .. cardinality(firsts) LOOP
-        zero := totals_after[seconds[pair]];
-        x_zero := totals_after[firsts[pair]];
-        FOR x IN x_zero + 2 .. x_zero + levels[firsts[pair]] LOOP
-            IF counts[x] > 0 THEN
-                bitmap := bitmaps[x];
-                FOR y IN 2 .. levels[seconds[pair]] LOOP
-                    CONTINUE WHEN counts[zero + y] = 0;
-                    counts[at + y - 1] := bit_count(bitmap & bitmaps[zero + y]);
+    at := 0;
+    FOREACH task IN ARRAY tasks LOOP
+        IF task.given || task.anchor IS DISTINCT FROM places THEN
+            places := task.given || task.anchor;
+            place := places[1];
+            anchors := bitmaps[before[place] + 1:before[place] + levels[place]];
+            sizes := totals[before[place] + 1:before[place] + levels[place]];
+            FOREACH place IN ARRAY places[2:] LOOP
+                split := '{}';
+                FOR x IN 1 .. cardinality(anchors) LOOP
+                    bitmap := CASE WHEN sizes[x] > 0 THEN anchors[x] END;
+                    FOR y IN before[place] + 1 .. before[place] + levels[place] LOOP
+                        split := array_append(split, bitmap & bitmaps[y]);
+                    END LOOP;
                 END LOOP;
-            END IF;
-            at := at + levels[seconds[pair]] - 1;
+                anchors := split;
+                FOR x IN 1 .. cardinality(anchors) LOOP
+                    sizes[x] := coalesce(bit_count(anchors[x]), 0);
+                END LOOP;
+            END LOOP;
+        END IF;
+
+        zero := before[task.partner];
+        width := levels[task.partner];
+        counts := array_cat(counts, totals[zero + 1:zero + width - 1]
+            || CASE WHEN NOT (places || task.partner) && missed THEN total END
+            || array_fill(0::bigint, ARRAY[width * (cardinality(sizes) - 1)]));
+        FOR x IN 2 .. cardinality(sizes) LOOP
+            at := at + width;
+            rest := sizes[x];
+            counts[at + width] := rest;
+            bitmap := anchors[x];
+            FOR y IN 1 .. width - 1 LOOP
+                EXIT WHEN rest = 0;
+                n := bit_count(bitmap & bitmaps[zero + y]);
+                counts[at + y] := n;
+                rest := rest - n;
+            END LOOP;
         END LOOP;
+        at := at + width;
     END LOOP;
     RETURN counts;
 END
@@ -170,3 +123,56 @@ $$;
 CREATE AGGREGATE pgdep._vector_sum(bigint[]) (
     SFUNC = pgdep._added_vectors, STYPE = bigint[], PARALLEL = SAFE
 );
+
+-- The count tables in a vector, but for those with a missed value.
+CREATE FUNCTION pgdep._bitmap_tables(counts bigint[], fields pgdep._field[], tasks pgdep._task[])
+RETURNS SETOF pgdep._coded_table
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    task pgdep._task;
+    top int;
+    last int := 0;
+    at int;
+    levels int;
+    width int;
+    rest bigint;
+    n bigint;
+    zs int[];
+    xs int[];
+    ys int[];
+    ns bigint[];
+BEGIN
+    FOR turn IN 1 .. cardinality(tasks) LOOP
+        task := tasks[turn];
+        levels := fields[task.anchor].levels;
+        width := fields[task.partner].levels;
+        top := last;
+        last := top + pgdep._vector_length(fields, task);
+        CONTINUE WHEN counts[top + width] IS NULL;
+        zs := '{}';
+        xs := '{}';
+        ys := '{}';
+        ns := '{}';
+        -- The first row comes last, when the others have been taken from it.
+        FOR x IN REVERSE (last - top) / width - 1 .. 0 LOOP
+            at := top + x * width;
+            rest := counts[at + width];
+            counts[top + width] := counts[top + width] - rest;
+            FOR y IN 1 .. width LOOP
+                EXIT WHEN rest = 0;
+                n := CASE WHEN y < width THEN counts[at + y] ELSE rest END;
+                CONTINUE WHEN n = 0;
+                rest := rest - n;
+                IF y < width THEN
+                    counts[top + y] := counts[top + y] - n;
+                END IF;
+                zs := zs || (x / levels + 1);
+                xs := xs || (x % levels + 1);
+                ys := ys || y;
+                ns := ns || n;
+            END LOOP;
+        END LOOP;
+        RETURN NEXT ROW(turn, CASE WHEN task.given <> '{}' THEN zs END, xs, ys, ns);
+    END LOOP;
+END
+$$;

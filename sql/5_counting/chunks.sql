@@ -1,65 +1,150 @@
--- Cuts a request's rows into chunks, each of which is aggregated into one value.
+-- Reads a request's rows as chunks of words: a few at a time, or all into memory.
 
--- A FROM item with a column `chunk`: the aggregate of the rows of a query that have the same `run`.
-CREATE FUNCTION pgdep._chunks_by_run(rows_query text, aggregate text) RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT format('(SELECT %s, run FROM (%s) AS numbered GROUP BY run) AS chunks (chunk, run)',
-                  aggregate, rows_query)
-$$;
+-- A part of a table: `chunks` runs of `pages` pages each, from the page `first`.
+CREATE TYPE pgdep._stretch AS (first bigint, pages bigint, chunks bigint);
 
--- The same for runs of equal length.
-CREATE FUNCTION pgdep._chunks_of(rows_query text, aggregate text, chunk_rows int) RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT pgdep._chunks_by_run(
-        format('SELECT *, row_number() OVER () / %s AS run FROM (%s OFFSET 0) AS coded',
-               chunk_rows, rows_query), aggregate)
-$$;
-
--- Up to `most_items` such FROM items, which together hold a request's rows. rows_query must end
--- with _rows_from. A table is cut by pages: into about chunk_rows rows, and about most_rows should
--- the filter pass them all. A chunk without rows may be among them.
-CREATE FUNCTION pgdep._chunks(
-    request pgdep._request, rows_query text, aggregate text, chunk_rows int, most_rows int,
-    most_items int
-) RETURNS text[]
-LANGUAGE plpgsql STABLE AS $$
+-- Up to `most` stretches that cover a request's rows, in chunks of about chunk_rows. Whatever the
+-- statistics say, no chunk can have over most_rows. A source that cannot be cut so has one, NULL.
+CREATE FUNCTION pgdep._stretches(request pgdep._request, chunk_rows int, most_rows int, most int)
+RETURNS pgdep._stretch[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
-    unknown_rows_a_page CONSTANT float8 := 100;
-    pages record;
-    chunk_pages bigint;
+    page_bytes CONSTANT int := current_setting('block_size')::int;
+    least_row_bytes CONSTANT int := 28;
+    sizes bigint[];
+    longest bigint;
+    pages bigint;
     chunks bigint;
-    items int;
 BEGIN
-    SELECT max(size) AS longest, bool_and(amname = 'heap') AS are_heaps,
-           sum(size * CASE WHEN reltuples > 0 AND relpages > 0 THEN reltuples / relpages
-                           ELSE unknown_rows_a_page END) AS stored_rows
-    INTO pages
-    FROM (SELECT pg_relation_size(part) / current_setting('block_size')::int AS size, amname,
-                 reltuples, relpages
+    SELECT array_agg(size), max(size) INTO sizes, longest
+    FROM (SELECT pg_relation_size(part) / page_bytes AS size, amname
           FROM pgdep._parts(request.source) JOIN pg_class ON oid = part
-          JOIN pg_am ON pg_am.oid = relam WHERE request.kind = 'table') AS parts;
-    IF (pages.are_heaps AND pages.longest > 0) IS NOT TRUE THEN
-        RETURN ARRAY[pgdep._chunks_of(rows_query, aggregate, chunk_rows)];
+          JOIN pg_am ON pg_am.oid = relam WHERE request.kind = 'table') AS parts
+    HAVING bool_and(amname = 'heap');
+    -- A run of pages is read from every partition.
+    pages := most_rows::bigint * least_row_bytes / page_bytes
+             / greatest(1, cardinality(array_remove(sizes, 0)));
+    IF (pages > 0 AND longest > 0) IS NOT TRUE THEN
+        RETURN ARRAY[NULL::pgdep._stretch];
     END IF;
 
-    chunks := ceil(greatest(request.estimated_rows / chunk_rows, pages.stored_rows / most_rows));
-    IF chunks > 1 AND most_items > 1 THEN
+    chunks := ceil(greatest(request.estimated_rows / chunk_rows, longest::float8 / pages));
+    IF chunks > 1 AND most > 1 THEN
         -- An even number keeps two workers busy to the end.
         chunks := chunks + chunks % 2;
     END IF;
-    chunks := least(pages.longest, chunks);
-    chunk_pages := ceil(pages.longest::float8 / chunks);
-    items := least(most_items, chunks);
-    -- A range of pages applies to every partition.
+    chunks := least(longest, chunks);
+    pages := ceil(longest::float8 / chunks);
+    most := least(most, chunks);
     RETURN ARRAY(
-        SELECT format(
-            $sql$generate_series(%s, %s, %s) AS "pgdep page", LATERAL (
-                     SELECT %s FROM (
-                         %s AND ctid >= format('(%%s,0)', "pgdep page")::tid
-                            AND ctid < format('(%%s,0)', "pgdep page" + %3$s)::tid
-                     ) AS coded) AS chunks (chunk)$sql$,
-            chunks * (item - 1) / items * chunk_pages, chunks * item / items * chunk_pages - 1,
-            chunk_pages, aggregate, rows_query)
-        FROM generate_series(1, items) AS item);
+        SELECT ROW(before * pages, pages, chunks * part / most - before)::pgdep._stretch
+        FROM generate_series(1, most) AS part,
+             LATERAL (SELECT chunks * (part - 1) / most) AS earlier (before));
+END
+$$;
+
+-- The query for the chunks of a stretch, or else of all rows, chunk_rows at a time. A chunk is an
+-- array with an aggregate of each word, w#, and may have no rows. The query's $1 is the codings.
+CREATE FUNCTION pgdep._chunks_query(
+    request pgdep._request, codings pgdep._coding[], fields pgdep._field[], aggregate text,
+    chunk_rows int, stretch pgdep._stretch
+) RETURNS text
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    template text := $sql$
+        SELECT ARRAY[{{aggregates}}] AS chunk
+        FROM (SELECT *, row_number() OVER () / {{rows}} AS run FROM ({{words}}) AS coded) AS runs
+        GROUP BY run$sql$;
+BEGIN
+    IF stretch.pages IS NOT NULL THEN
+        request := pgdep._where(request, format(
+            $sql$ctid >= format('(%%s,0)', "pgdep page")::tid
+                 AND ctid < format('(%%s,0)', "pgdep page" + %s)::tid$sql$, stretch.pages));
+        template := $sql$
+            SELECT chunk FROM generate_series({{first}}, {{last}}, {{pages}}) AS "pgdep page",
+                LATERAL (SELECT ARRAY[{{aggregates}}] FROM ({{words}}) AS coded) AS chunks (chunk)
+            $sql$;
+    END IF;
+    RETURN pgdep._fill(template, jsonb_build_object(
+        'aggregates', pgdep._each(aggregate, pgdep._width(request, fields)), 'rows', chunk_rows,
+        'words', pgdep._words_query(request, codings, fields), 'pages', stretch.pages,
+        'first', stretch.first, 'last', stretch.first + stretch.pages * stretch.chunks - 1));
+END
+$$;
+
+-- The rows in a chunk of arrays.
+CREATE FUNCTION pgdep._array_rows(request pgdep._request, fields pgdep._field[]) RETURNS int
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT 2 * pgdep._most_words() / greatest(2, pgdep._width(request, fields))
+$$;
+
+-- Ranks are over all rows, so a ranked column cannot be read in parts.
+CREATE FUNCTION pgdep._array_stretches(request pgdep._request, fields pgdep._field[], most int)
+RETURNS pgdep._stretch[]
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN pgdep._has_ranks(fields) THEN ARRAY[NULL::pgdep._stretch]
+                ELSE pgdep._stretches(
+                    request, least(rows, greatest(1e4, ceil(request.estimated_rows / most)))::int,
+                    3 * rows, most) END
+    FROM pgdep._array_rows(request, fields) AS rows
+$$;
+
+CREATE FUNCTION pgdep._arrays_query(
+    request pgdep._request, codings pgdep._coding[], fields pgdep._field[], stretch pgdep._stretch
+) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT pgdep._chunks_query(request, codings, fields, 'ROW(array_agg(w#))::pgdep._word',
+                               pgdep._array_rows(request, fields), stretch)
+$$;
+
+CREATE FUNCTION pgdep._array_chunks(work pgdep._work, stretch pgdep._stretch)
+RETURNS TABLE (chunk pgdep._word[])
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN QUERY EXECUTE
+        pgdep._arrays_query(work.request, (work.coded).codings, (work.coded).fields, stretch)
+        USING (work.coded).codings;
+END
+$$;
+
+CREATE AGGREGATE pgdep._concatenated(anycompatiblearray) (
+    SFUNC = array_cat, STYPE = anycompatiblearray
+);
+
+CREATE FUNCTION pgdep._fits_memory(request pgdep._request, codings pgdep._coding[], places int[])
+RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT (request.estimated_rows * pgdep._width(request, pgdep._fields(codings, places))
+            <= pgdep._most_words()) IS TRUE
+$$;
+
+-- Reads the columns at some places into memory. If the rows turn out too many, only their number
+-- is returned.
+CREATE FUNCTION pgdep._read_into_memory(
+    request pgdep._request, codings pgdep._coding[], places int[],
+    OUT coded pgdep._coded_rows, OUT total float8
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    fields CONSTANT pgdep._field[] := pgdep._fields(codings, places);
+    width CONSTANT int := pgdep._width(request, fields);
+    work pgdep._work;
+BEGIN
+    coded := ROW(codings, fields, NULL::pgdep._word[]);
+    work.request := request;
+    work.coded := coded;
+    WITH chunks AS MATERIALIZED (
+        SELECT chunk FROM pgdep._read_all(
+            request,
+            ARRAY(SELECT format('SELECT * FROM pgdep._array_chunks($1[1], %L)', unnest(
+                pgdep._array_stretches(request, fields, 2 * pgdep._processes(request))))),
+            'chunk pgdep._word[]',
+            pgdep._cost('code a value') * request.estimated_rows * cardinality(places), 0,
+            ARRAY[work]) AS read (chunk pgdep._word[])
+    )
+    SELECT rows, CASE WHEN rows * width <= pgdep._most_words() THEN ARRAY(
+        SELECT ROW((SELECT pgdep._concatenated(chunk[number].by_row) FROM chunks))::pgdep._word
+        FROM generate_series(1, width) AS number) END
+    INTO total, coded.words
+    FROM (SELECT coalesce(sum(cardinality(chunk[1].by_row)), 0) FROM chunks) AS sized (rows);
 END
 $$;

@@ -1,13 +1,16 @@
--- Counts one pair with GROUP BY. It suits every source, type and option.
+-- Counts one job with GROUP BY. It suits every source, type and option. It holds the count table,
+-- and sorts and hash tables within work_mem.
 
 -- SQL for one side of a count table, whose columns follow the first `skipped` of a group query.
 CREATE FUNCTION pgdep._side(
-    columns pgdep._column[], skipped int, OUT has_null text, OUT number text, OUT label text
+    columns pgdep._column[], skipped int,
+    OUT has_null text, OUT number text, OUT label text, OUT labels text
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     one pgdep._column;
     output text;
     outputs text;
+    texts text[];
 BEGIN
     FOREACH one IN ARRAY columns LOOP
         skipped := skipped + 1;
@@ -15,21 +18,18 @@ BEGIN
         -- Bytewise order is quicker, and tells the same values apart.
         outputs := concat_ws(', ', outputs,
                              output || CASE WHEN one.kind = 'text' THEN ' COLLATE "C"' ELSE '' END);
-        label := concat_ws(', ', label, CASE
-            WHEN one.labels IS NULL THEN output
-            ELSE format('(%L::text[])[%s]', one.labels, output) END);
+        texts := texts || CASE WHEN one.labels IS NULL THEN output
+                               ELSE format('(%L::text[])[%s]', one.labels, output) END;
     END LOOP;
     has_null := coalesce('num_nulls(' || outputs || ') > 0', 'false');
     number := CASE cardinality(columns)
         WHEN 0 THEN 'NULL::int'
         WHEN 1 THEN format('dense_rank() OVER (ORDER BY %s)::int', outputs)
         ELSE format('dense_rank() OVER (ORDER BY %s, %s)::int', has_null, outputs) END;
-    label := format('(%s)::text COLLATE "C"', label);
+    label := format('(%s)::text COLLATE "C"', array_to_string(texts, ', '));
+    labels := coalesce('ARRAY[' || array_to_string(texts, '::text, ') || '::text]::text', 'NULL');
 END
 $$;
-
-CREATE FUNCTION pgdep._most_cells() RETURNS int
-LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 25000000;
 
 CREATE FUNCTION pgdep._too_many_cells(most int) RETURNS bigint
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
@@ -71,7 +71,7 @@ BEGIN
         WITH cells AS (
             SELECT {{z}} AS z, {{x}} AS x, {{y}} AS y, n,
                    {{z_null}} AS z_null, {{x_null}} AS x_null, {{y_null}} AS y_null,
-                   {{x_label}} AS x_label, {{y_label}} AS y_label
+                   {{x_label}} AS x_label, {{y_label}} AS y_label, {{z_label}} AS z_label
             FROM ({{counted}} LIMIT {{most}} + 1) AS counted
         )
         SELECT CASE WHEN count(*) <= {{most}} OR pgdep._too_many_cells({{most}}) > count(*)
@@ -81,14 +81,31 @@ BEGIN
             min(x) FILTER (WHERE x_null), min(y) FILTER (WHERE y_null),
             ARRAY(SELECT min(x_label) FROM cells WHERE x <= {{labelled}} GROUP BY x ORDER BY x),
             ARRAY(SELECT min(y_label) FROM cells WHERE y <= {{labelled}} GROUP BY y ORDER BY y),
-            {{x_is_key}}, {{y_is_key}})::pgdep._cells END
+            {{x_is_key}}, {{y_is_key}},
+            (SELECT array_agg(label ORDER BY z) FROM (
+                SELECT z, min(z_label COLLATE "C") AS label FROM cells
+                WHERE z <= {{labelled}} GROUP BY z) AS strata))::pgdep._cells END
         FROM cells
         $sql$, jsonb_build_object(
         'z', z_side.number, 'x', x_side.number, 'y', y_side.number,
         'z_null', z_side.has_null, 'x_null', x_side.has_null, 'y_null', y_side.has_null,
         'x_label', x_side.label, 'y_label', y_side.label, 'labelled', last_labelled,
+        'z_label', CASE WHEN labelled > 3 THEN z_side.labels ELSE 'NULL' END || '::text',
         'counted', pgdep._group_query(request, xs || y || given), 'most', pgdep._most_cells(),
         'x_is_key', x_is_key, 'y_is_key', y_is_key));
+END
+$$;
+
+CREATE FUNCTION pgdep._task_query(
+    request pgdep._request, codings pgdep._coding[], task pgdep._task, kept_cells int
+) RETURNS text
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN pgdep._cells_query(
+        request, ARRAY[codings[task.x].source],
+        codings[task.anchor + task.partner - task.x].source,
+        ARRAY(SELECT codings[place].source FROM unnest(task.given) AS place),
+        greatest(3, kept_cells));
 END
 $$;
 

@@ -1,112 +1,117 @@
--- Groups a scan's pairs into passes over the rows, which processes can share evenly.
+-- Groups jobs into passes that fit in memory, and that processes can share evenly.
 
--- One pass over the rows. The tiles that are shared take them from one copy in memory.
--- cost is in seconds of one processor, and so is measuring_cost.
-CREATE TYPE pgdep._pass AS (
-    method text, firsts int[], seconds int[], anchors int[], ways text[], is_shared boolean,
-    cost float8, measuring_cost float8
-);
-
--- The codes that a ranked column is expected to use, if its values are equally likely.
-CREATE FUNCTION pgdep._ranked_levels(request pgdep._request, likely_levels float8) RETURNS float8
-LANGUAGE sql STABLE AS $$
-    SELECT 1 + likely_levels * (1 - exp(-rate) * (1 + rate * pgdep._pools_singles(request)::int))
-    FROM least(50, request.estimated_rows / likely_levels) AS rate
-$$;
-
--- The part of a word that a column takes, with its share of the bits that are left over.
-CREATE FUNCTION pgdep._word_share(levels int) RETURNS float8
+CREATE FUNCTION pgdep._places_of(tasks pgdep._task[]) RETURNS int[]
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT coalesce(pgdep._code_bits(levels) / 56::float8, 1)
+    SELECT ARRAY(SELECT DISTINCT unnest(given || anchor || partner) FROM unnest(tasks) ORDER BY 1)
 $$;
 
-CREATE FUNCTION pgdep._sum_at(terms float8[], places int[]) RETURNS float8
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT sum(terms[place]) FROM (SELECT DISTINCT unnest(places)) AS used (place)
-$$;
-
-CREATE FUNCTION pgdep._passes(
-    request pgdep._request, codings pgdep._coding[], firsts int[], seconds int[], given int[]
-) RETURNS SETOF pgdep._pass
-LANGUAGE plpgsql STABLE SET enable_nestloop = off AS $$
-DECLARE
-    cell_cost CONSTANT float8 := 7e-7;
-    pair_cost CONSTANT float8 := 2.5e-4;
-    most_bitmap_cells CONSTANT int := 2000000;
-    partners_a_block CONSTANT int := 100;
-    total CONSTANT float8 := greatest(1, request.estimated_rows);
-    processes CONSTANT int := pgdep._processes(request);
-    levels float8[];
-    are_ranked boolean[];
-    reading_costs float8[];
-    word_shares float8[];
-    strata float8;
+CREATE FUNCTION pgdep._reading_cost(request pgdep._request, codings pgdep._coding[], places int[])
+RETURNS float8
+LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    SELECT array_agg(CASE state WHEN 'ranked' THEN pgdep._ranked_levels(request, likely_levels)
-                                ELSE coding.levels END),
-           array_agg(state IS NOT DISTINCT FROM 'ranked'),
-           array_agg(2e-4 + total * CASE state WHEN 'ranked' THEN 1e-6 ELSE 7e-8 END),
-           array_agg(pgdep._word_share(coding.levels))
-    INTO levels, are_ranked, reading_costs, word_shares FROM unnest(codings) AS coding;
-    SELECT exp(least(100, coalesce(sum(ln(coalesce(levels[place], 1e10))), 0))) INTO strata
-    FROM unnest(given) AS place;
+    RETURN (SELECT sum(pgdep._cost('code a column') + request.estimated_rows * CASE
+                WHEN codings[place].state = 'ranked' THEN pgdep._cost('rank a value')
+                ELSE pgdep._cost('code a value') END)
+            FROM unnest(places) AS place);
+END
+$$;
 
+-- Where a method takes its rows from, what each further pass costs, and into how many its work is
+-- cut. tiled and coded are the places of the jobs of tiles, and of all but the grouped ones.
+CREATE FUNCTION pgdep._division(
+    request pgdep._request, codings pgdep._coding[], is_in_memory boolean, method text,
+    work float8, places int[], tiled int[], coded int[],
+    OUT rows_in text, OUT overhead float8, OUT passes float8
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    processes int := pgdep._processes(request);
+    fields CONSTANT pgdep._field[] := pgdep._fields(codings, places);
+    has_stretches boolean := false;
+BEGIN
+    IF method = 'grouped' THEN
+        SELECT 'source', 0, 48 INTO rows_in, overhead, passes;
+        RETURN;
+    ELSIF method = 'bitmaps' AND request.estimated_rows > pgdep._bitmap_rows()
+          AND NOT is_in_memory THEN
+        has_stretches := cardinality(pgdep._bitmap_stretches(request, fields, 2)) > 1;
+    END IF;
+
+    -- Bitmaps are quickest in stretches, unless their columns have to be read for tiles anyway.
+    IF is_in_memory OR (NOT has_stretches OR tiled <> '{}') AND pgdep._fits_memory(
+           request, codings, CASE method WHEN 'tiles' THEN tiled ELSE coded END) THEN
+        rows_in := 'memory';
+        processes := pgdep._processes(pgdep._in_memory(request));
+        overhead := pgdep._cost('start a pass')
+            + pgdep._cost('measure a column') * cardinality(places)
+            + request.estimated_rows * pgdep._width(request, fields) * pgdep._cost(
+                CASE method WHEN 'tiles' THEN 'hand over a word' ELSE 'transpose a word' END);
+    ELSE
+        rows_in := CASE WHEN has_stretches THEN 'stretches' ELSE 'source' END;
+        overhead := pgdep._reading_cost(request, codings, places);
+    END IF;
+    -- Each process gets equal passes: several, if another one's overhead is small.
+    passes := CASE WHEN rows_in = 'stretches' OR work < overhead / 4 THEN 1
+                   ELSE processes * least(CASE rows_in WHEN 'memory' THEN 4 END,
+                                          ceil(work / (10 * processes * overhead))) END;
+END
+$$;
+
+-- The costliest first. is_in_memory says that all coded columns have been read already.
+CREATE FUNCTION pgdep._passes(
+    request pgdep._request, codings pgdep._coding[], jobs pgdep._job[], is_in_memory boolean
+) RETURNS SETOF pgdep._pass
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    -- Of very many columns, a pass reads about this many partners.
+    partners_a_block CONSTANT int := 100;
+    processes CONSTANT int := pgdep._processes(request);
+BEGIN
     RETURN QUERY
-    WITH chosen AS (
+    WITH chosen AS MATERIALIZED (
         SELECT *, cost + measuring AS work,
+               ROW(id, x, given, anchor, partner, way)::pgdep._task AS task,
                CASE WHEN way IN ('bitmaps', 'grouped') THEN way ELSE 'tiles' END AS method
-        FROM pgdep._ways(request, levels, are_ranked, firsts, seconds, strata),
-             LATERAL (SELECT pair_cost + coalesce(cells, total) * cell_cost) AS after (measuring)
-    ), methods AS (
-        -- Each process gets equal tiles: several, if another one's overhead is small.
-        SELECT *, processes * least(CASE WHEN is_shared THEN 4 END,
-                                    ceil(all_work / (10 * processes * overhead))) AS tiles
-        FROM (SELECT method, sum(work) AS all_work, sum(possible) AS all_possible,
-                     count(*) AS pairs, count(DISTINCT partner) AS partners,
-                     pgdep._sum_at(reading_costs, array_agg(a) || array_agg(b)) AS reading,
-                     total * (ceil(pgdep._sum_at(word_shares, array_agg(a) || array_agg(b)))
-                              + sign(cardinality(given)) + num_nonnulls(request.weight)) AS words
-              FROM chosen GROUP BY method) AS summed,
-             LATERAL (SELECT method = 'tiles' AND words <= pgdep._most_shared_words())
-                 AS fit (is_shared),
-             LATERAL (SELECT CASE WHEN is_shared THEN 5e-3 + 5e-4 * partners + 2e-8 * words
-                                  ELSE reading END) AS extra (overhead)
-    ), tasks AS (
-        -- The pairs that use an anchor's ranges stay together, up to one process's share.
-        SELECT *, CASE WHEN method <> 'tiles' THEN place
-                       WHEN way <> 'ranges' THEN row_number() OVER small_first
-                       ELSE floor(sum(work) OVER small_first / all_work * processes) - processes
-                  END AS task
-        FROM chosen JOIN methods USING (method)
-        WINDOW small_first AS (PARTITION BY method, anchor, way = 'ranges'
-                               ORDER BY levels[partner], partner)
-    ), numbered AS (
-        SELECT *, CASE method
-            WHEN 'grouped' THEN place
-            -- One chunk of rows cannot be shared out, so its pairs are.
-            WHEN 'bitmaps' THEN ceil(sum(possible) OVER (PARTITION BY method ORDER BY task) / least(
-                most_bitmap_cells,
-                CASE WHEN total <= pgdep._chunk_rows()
-                     THEN all_possible / least(2 * processes, ceil(sqrt(pairs) / 8)) END) - 1e-6)
-            ELSE ceil((sum(work) OVER so_far - sum(work) OVER (so_far RANGE CURRENT ROW) / 2)
-                      / all_work * tiles) END AS step,
-            -- In several chunks, a ranked anchor is quicker alone.
-            CASE WHEN are_ranked[anchor] AND words > 2 * pgdep._tile_rows() THEN anchor END AS alone
-        FROM tasks
+        FROM pgdep._ways(request, codings, jobs), LATERAL (
+            SELECT pgdep._cost('measure a job') + pgdep._cost('measure a cell') * cells
+        ) AS after (measuring)
+    ), methods AS MATERIALIZED (
+        SELECT method, sum(work) AS all_work, pgdep._places_of(array_agg(task)) AS places
+        FROM chosen GROUP BY method
+    ), divided AS MATERIALIZED (
+        SELECT * FROM methods, pgdep._division(
+            request, codings, is_in_memory, method, all_work, places,
+            ARRAY(SELECT unnest(places) FROM methods WHERE method = 'tiles'),
+            ARRAY(SELECT unnest(places) FROM methods WHERE method <> 'grouped'))
+    ), bundled AS (
+        -- The jobs that use an anchor's ranges stay together, up to one process's share.
+        SELECT chosen.*, all_work, passes, CASE
+            WHEN way <> 'ranges' THEN row_number() OVER small_first
+            ELSE floor(sum(work) OVER small_first / all_work * processes) - processes END AS bundle
+        FROM chosen JOIN (SELECT method, all_work, passes FROM divided) AS sizes USING (method)
+        WINDOW small_first AS (PARTITION BY method, given, anchor, way = 'ranges'
+                               ORDER BY width, partner)
+    ), dealt AS (
+        SELECT *, ceil((sum(work) OVER so_far - sum(work) OVER (so_far RANGE CURRENT ROW) / 2)
+                       / all_work * passes) AS share
+        FROM bundled
         WINDOW so_far AS (PARTITION BY method
-                          ORDER BY partner / partners_a_block, levels[anchor], anchor, task)
+                          ORDER BY partner / partners_a_block, height, given, anchor, bundle)
+    ), cut AS (
+        SELECT *, floor((sum(bytes) OVER so_far - bytes) / pgdep._most_pass_bytes()) AS part
+        FROM dealt
+        WINDOW so_far AS (PARTITION BY method, share ORDER BY partner / partners_a_block, height,
+                                                              given, anchor, width, partner, id)
+    ), gathered AS MATERIALIZED (
+        -- Small tables come first, since a column's first table gives its margin.
+        SELECT method, array_agg(task ORDER BY height, given, anchor, width, partner) AS tasks,
+               sum(cost) AS cost, sum(measuring) AS measuring
+        FROM cut GROUP BY method, share, part
     )
-    -- Small tables come first, since a column's first table gives its margin.
-    SELECT method, array_agg(a), array_agg(b), array_agg(anchor), array_agg(way), is_shared,
-           coalesce(sum(cost), 2.5e-6 * total) + CASE
-               WHEN method = 'grouped' THEN 0
-               WHEN is_shared THEN min(overhead) + min(reading) * sum(work) / min(all_work)
-               ELSE pgdep._sum_at(reading_costs, array_agg(a) || array_agg(b)) END,
-           sum(measuring)
-    FROM (SELECT * FROM numbered
-          ORDER BY method, step, alone, is_shared, levels[anchor], anchor, levels[partner], partner
-    ) AS in_turn
-    GROUP BY method, step, alone, is_shared
-    ORDER BY coalesce(sum(work), total) DESC;
+    SELECT method, tasks, own, rows_in, cost + CASE
+               WHEN rows_in = 'memory' OR method = 'grouped' THEN overhead
+               ELSE pgdep._reading_cost(request, codings, own) END,
+           measuring, NULL::bigint[]
+    FROM gathered JOIN divided USING (method), pgdep._places_of(tasks) AS own
+    ORDER BY cost + measuring DESC;
 END
 $$;

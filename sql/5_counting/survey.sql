@@ -1,20 +1,9 @@
 -- Lists each column's values, so that the fast counting methods can replace them by small codes.
--- A sample may miss a value. Such a value gets the code 0, which voids the counts that it is in.
-
-CREATE TYPE pgdep._coding AS (
-    source pgdep._column,
-    levels int,             -- NULL if the column has no codes. A key has one code.
-    known text[],           -- The values by code: the commonest first, and NULL last.
-    state text,             -- exact, sampled or ranked; until it is settled, doubtful or distinct.
-    likely_levels float8    -- In endless such rows. NULL if the column was not surveyed.
-);
 
 CREATE TYPE pgdep._finding AS (
     place int, known text[], total bigint, rarest bigint, likely_levels float8, is_distinct boolean,
     narrowest bigint        -- In a sample, the least distance between a value's first and last row.
 );
-
-CREATE FUNCTION pgdep._most_codes() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 32767;
 
 -- SQL for which of up to 31 expressions, each a grouping set, a row is grouped by.
 CREATE FUNCTION pgdep._grouping_set_number(expressions text[]) RETURNS text
@@ -67,7 +56,7 @@ CREATE FUNCTION pgdep._findings(request pgdep._request, queries text[], values_r
 RETURNS SETOF pgdep._finding
 LANGUAGE sql STABLE AS $$
     SELECT finding FROM pgdep._read_all(
-        request, queries, 'finding pgdep._finding', 2e-7 * values_read)
+        request, queries, 'finding pgdep._finding', pgdep._cost('survey a value') * values_read)
         AS findings (finding pgdep._finding)
 $$;
 
@@ -87,7 +76,9 @@ LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF source.is_key THEN
         RETURN ROW(source, 1, '{key}'::text[], 'exact'::text, 1::float8);
-    ELSIF source.kind NOT IN ('boolean', 'integer', 'binned', 'text') THEN
+    ELSIF source.kind = 'binned' THEN
+        known := (SELECT array_agg(bin ORDER BY bin::int) FROM unnest(known) AS bin);
+    ELSIF source.kind NOT IN ('boolean', 'integer', 'text') THEN
         -- Codes are found by a value's text, so no two values may print alike.
         IF cardinality(known) > (SELECT count(*) FROM (SELECT DISTINCT unnest(known)) AS texts) THEN
             known := NULL;
@@ -106,22 +97,31 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT is_distinct IS TRUE AND request.weight IS NULL AND source.name <> ALL (request.given)
 $$;
 
--- Codings from a sample, for the columns at some places.
+-- Codings from a sample, for the columns at some places, which so many jobs will count.
 CREATE FUNCTION pgdep._sampled_codings(
-    request pgdep._request, columns pgdep._column[], places int[]
+    request pgdep._request, columns pgdep._column[], places int[], jobs int
 ) RETURNS pgdep._coding[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     wanted CONSTANT int := least(20000, greatest(4000, request.estimated_rows / 100));
     -- A value seen less often than this suggests others that a sample of pages has missed.
     safe_count CONSTANT int := 60;
-    codings pgdep._coding[] := ARRAY(SELECT pgdep._coding_of(one) FROM unnest(columns) AS one);
+    -- With fewer, a survey would cost more than it saves.
+    least_jobs CONSTANT int := 3;
+    codings pgdep._coding[];
     finding pgdep._finding;
     source pgdep._column;
     state text;
 BEGIN
-    places := ARRAY(
-        SELECT place FROM unnest(places) AS place WHERE columns[place].is_key IS NOT TRUE);
+    FOREACH source IN ARRAY columns LOOP
+        source.is_key := pgdep._is_found_key(request, source, source.is_key);
+        codings := codings || pgdep._coding_of(source);
+    END LOOP;
+    IF jobs < least_jobs OR request.kind IN ('shards', 'stand_in') THEN
+        RETURN codings;
+    END IF;
+    places := ARRAY(SELECT place FROM (SELECT DISTINCT unnest(places)) AS listed (place)
+                    WHERE NOT codings[place].source.is_key ORDER BY place);
     FOR finding IN
         SELECT * FROM pgdep._findings(
             request, pgdep._survey_queries(pgdep._glimpse(request, wanted), codings, places, true),
@@ -212,4 +212,14 @@ BEGIN
     END LOOP;
     RETURN codings;
 END
+$$;
+
+-- The codings that a sample suggests for the columns of some jobs.
+CREATE FUNCTION pgdep._first_codings(
+    request pgdep._request, columns pgdep._column[], jobs pgdep._job[], kept_cells int
+) RETURNS pgdep._coding[]
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._with_ranks(request, pgdep._sampled_codings(
+        request, columns, ARRAY(SELECT DISTINCT unnest(given || x || y) FROM unnest(jobs)),
+        cardinality(jobs)), kept_cells)
 $$;

@@ -1,165 +1,152 @@
--- Counts pairs from a chunk of rows whose words are in arrays. A pair's column with more levels is
--- its anchor, and the other its partner. The planner chooses one of three ways for each pair.
+-- Counts jobs of many cells, or of weighted rows, from a chunk whose words are in arrays. Besides
+-- the chunk it holds one hash table, within work_mem, or one partner's bitmaps, of _most_bits().
 
-CREATE TYPE pgdep._word AS (by_row bigint[]);
-
--- Where each column's code is among a row's words, and which words are its stratum and weight.
-CREATE TYPE pgdep._tile_layout AS (fields pgdep._field[], stratum_word int, weight_word int);
-
--- The cells of an anchor, x, and a partner, y.
-CREATE TYPE pgdep._tally AS (x int[], y int[], n bigint[]);
-
--- For few cells, or weighted rows. The two codes are joined, since one integer hashes faster.
-CREATE FUNCTION pgdep._tally_by_hash(
-    x_word bigint[], x_shift int, x_mask bigint, y_word bigint[], y_shift int, y_bits int,
-    weights float8[], OUT tally pgdep._tally
-) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET enable_sort = off AS $$
+-- Groups a chunk's rows by the codes of some given columns and of one or two others. Opens a cursor
+-- on four arrays: the groups' strata, their two codes, and an aggregate of the word at value_word.
+CREATE FUNCTION pgdep._grouped_words(
+    words pgdep._word[], fields pgdep._field[], given int[], others int[], value_word int,
+    aggregate text, OUT groups refcursor
+) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
-    y_mask CONSTANT bigint := (1 << y_bits) - 1;
+    -- The codes are joined into one key, since one integer hashes faster.
+    key text;
+    start int := 0;
+    codes text[];
+    stratum text := '1';
+    used pgdep._word[];
+    field pgdep._field;
+    mask bigint;
+    place int;
 BEGIN
-    SELECT array_agg((key >> y_bits)::int), array_agg((key & y_mask)::int), array_agg(n) INTO tally
-    FROM (SELECT key, coalesce(sum(weight)::bigint, count(*)) AS n
-          FROM (SELECT (((unnest(x_word) >> x_shift) & x_mask) << y_bits)
-                       | ((unnest(y_word) >> y_shift) & y_mask), unnest(weights))
-              AS joined (key, weight) GROUP BY key) AS cells;
+    FOREACH place IN ARRAY others || given LOOP
+        field := fields[place];
+        mask := (1::bigint << field.bits) - 1;
+        used[field.word] := words[field.word];
+        key := concat_ws(' | ', key, format(
+            '(unnest($1[%s].by_row) %s %s & %s::bigint)', field.word,
+            CASE WHEN field.shift < start THEN '<<' ELSE '>>' END, abs(field.shift - start),
+            mask << start));
+        codes := codes || format('(key >> %s & %s)::int', start, mask);
+        IF cardinality(codes) > cardinality(others) THEN
+            stratum := format('(%s - 1) * %s + %s',
+                              stratum, field.levels, codes[cardinality(codes)]);
+        END IF;
+        start := start + field.bits;
+    END LOOP;
+    IF value_word IS NOT NULL THEN
+        used[value_word] := words[value_word];
+    END IF;
+    OPEN groups NO SCROLL FOR EXECUTE pgdep._fill($sql$
+        SELECT {{strata}}, array_agg({{first}}), array_agg({{last}}), array_agg(result)
+        FROM (SELECT key, {{aggregate}} AS result FROM (SELECT {{key}} AS key{{value}}) AS keys
+              GROUP BY key) AS groups$sql$, jsonb_build_object(
+        'strata', CASE WHEN given = '{}' THEN 'NULL::int[]' ELSE format(
+            'array_agg(CASE WHEN 0 IN (%s) THEN 0 ELSE %s END)',
+            array_to_string(codes[cardinality(others) + 1:], ', '), stratum) END,
+        'first', codes[1], 'last', codes[cardinality(others)], 'aggregate', aggregate, 'key', key,
+        'value', coalesce(', unnest($1[' || value_word || '].by_row) AS value', '')))
+        USING used;
 END
 $$;
 
--- For so many cells that a hash table would miss the processor's cache.
-CREATE FUNCTION pgdep._tally_by_sort(
-    x_word bigint[], x_shift int, x_mask bigint, y_word bigint[], y_shift int, y_bits int,
-    OUT tally pgdep._tally
-) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET enable_hashagg = off AS $$
+-- The way `hash`: GROUP BY the codes.
+CREATE FUNCTION pgdep._table_by_hash(
+    words pgdep._word[], fields pgdep._field[], task pgdep._task, weight_word int,
+    OUT counted pgdep._coded_table
+) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
-    y_mask CONSTANT bigint := (1 << y_bits) - 1;
+    groups CONSTANT refcursor := pgdep._grouped_words(
+        words, fields, task.given, ARRAY[task.anchor, task.partner], weight_word,
+        CASE WHEN weight_word IS NULL THEN 'count(*)' ELSE 'sum(value::float8)::bigint' END);
 BEGIN
-    SELECT array_agg((key >> y_bits)::int), array_agg((key & y_mask)::int), array_agg(n) INTO tally
-    FROM (SELECT key, count(*) AS n
-          FROM (SELECT (((unnest(x_word) >> x_shift) & x_mask) << y_bits)
-                       | ((unnest(y_word) >> y_shift) & y_mask))
-              AS joined (key) GROUP BY key) AS cells;
+    FETCH groups INTO counted.z, counted.x, counted.y, counted.n;
+    CLOSE groups;
 END
 $$;
 
--- A word's bit planes, with the rows so ordered that each level of an anchor is a range of bits.
-CREATE TYPE pgdep._ranges AS (xs int[], starts int[], lengths int[], planes varbit[]);
+-- A word's bit planes, with the rows so ordered that each level of an anchor, in each stratum, is
+-- a range of bits.
+CREATE TYPE pgdep._ranges AS (zs int[], xs int[], starts int[], lengths int[], planes varbit[]);
 
 CREATE FUNCTION pgdep._ranges_of(
-    x_word bigint[], x_shift int, x_mask bigint, y_word bigint[], bits int,
-    OUT ranges pgdep._ranges
-) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET enable_sort = off AS $$
+    words pgdep._word[], fields pgdep._field[], task pgdep._task, OUT ranges pgdep._ranges
+) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
+    word CONSTANT int := fields[task.partner].word;
+    groups CONSTANT refcursor := pgdep._grouped_words(
+        words, fields, task.given, ARRAY[task.anchor], word,
+        'pgdep._padded(string_agg(int8send(value), ''''))');
     strings bytea[];
     widths int[];
     whole bytea;
 BEGIN
-    SELECT array_agg(x), array_agg(string), array_agg(length(string) / 64),
-           array_agg(length(string) / 8), array_agg((upto - length(string)) / 8 + 1)
-    INTO ranges.xs, strings, widths, ranges.lengths, ranges.starts
-    FROM (SELECT x, string, sum(length(string)) OVER (ROWS UNBOUNDED PRECEDING) AS upto
-          FROM (SELECT x, pgdep._padded(string_agg(int8send(one), '')) AS string
-                FROM (SELECT (unnest(x_word) >> x_shift) & x_mask, unnest(y_word)) AS coded (x, one)
-                GROUP BY x) AS levels
-    ) AS placed;
+    FETCH groups INTO ranges.zs, ranges.xs, ranges.xs, strings;
+    CLOSE groups;
+    SELECT array_agg(length / 8), array_agg(length), array_agg(upto - length + 1)
+    INTO widths, ranges.lengths, ranges.starts
+    FROM (SELECT length, sum(length) OVER (ROWS UNBOUNDED PRECEDING) AS upto
+          FROM (SELECT length(unnest(strings)) / 8) AS levels (length)) AS placed;
     -- Each of the 64 pieces that _bit_planes interleaves gets a 64th of every level.
     SELECT string_agg((SELECT string_agg(substr(string, width * piece + 1, width), '')
                        FROM (SELECT unnest(strings), unnest(widths)) AS levels (string, width)), '')
     INTO whole FROM generate_series(0, 63) AS piece;
-    ranges.planes := pgdep._bit_planes(whole, bits);
+    ranges.planes := pgdep._bit_planes(whole, pgdep._bits_in_use(fields, word));
 END
 $$;
 
--- For a partner with few levels: a cell is the bits of one of its bitmaps within one range.
-CREATE FUNCTION pgdep._tally_by_ranges(
-    xs int[], starts int[], lengths int[], bitmaps varbit[], total int, OUT tally pgdep._tally
+-- The way `ranges`, for an anchor with many partners of few levels: a cell is the bits of one of a
+-- partner's bitmaps within one range.
+CREATE FUNCTION pgdep._table_by_ranges(
+    zs int[], xs int[], starts int[], lengths int[], bitmaps varbit[], total int,
+    OUT counted pgdep._coded_table
 ) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 BEGIN
     -- The code 0 has no bitmap.
     IF total > (SELECT sum(bit_count(bitmap)) FROM unnest(bitmaps) AS bitmap) THEN
-        tally := ROW('{0}'::int[], '{0}'::int[], '{0}'::bigint[]);
+        counted := ROW(NULL::int, NULL::int[], '{0}'::int[], '{0}'::int[], '{0}'::bigint[]);
         RETURN;
     END IF;
-    SELECT array_agg(x), array_agg(y), array_agg(n) INTO tally
-    FROM (SELECT unnest(xs), y,
+    SELECT array_agg(z) FILTER (WHERE z IS NOT NULL), array_agg(x), array_agg(y), array_agg(n)
+    INTO counted.z, counted.x, counted.y, counted.n
+    FROM (SELECT unnest(zs), unnest(xs), y,
                  bit_count(substring(bitmap FROM unnest(starts) FOR unnest(lengths)))
           FROM (SELECT unnest(bitmaps), generate_subscripts(bitmaps, 1)) AS levels (bitmap, y)
-    ) AS cells (x, y, n)
+    ) AS cells (z, x, y, n)
     WHERE n > 0;
 END
 $$;
 
--- A chunk's count tables, each with its place in the tile. Strata count as part of the anchor.
+-- A chunk's count tables. Generic plans take the arrays as they are, without copies.
 CREATE FUNCTION pgdep._tile_tables(
-    words pgdep._word[], layout pgdep._tile_layout, pass pgdep._pass
-) RETURNS TABLE (turn int, counted pgdep._coded_table)
+    words pgdep._word[], fields pgdep._field[], tasks pgdep._task[], is_weighted boolean
+) RETURNS SETOF pgdep._coded_table
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_generic_plan AS $$
+SET plan_cache_mode = force_generic_plan SET enable_sort = off AS $$
 DECLARE
-    fields CONSTANT pgdep._field[] := layout.fields;
-    anchors CONSTANT int[] := pass.anchors;
-    weights CONSTANT float8[] := words[layout.weight_word].by_row;
-    anchor pgdep._field;
-    partner pgdep._field;
-    x_word bigint[];
-    x_shift int;
-    x_mask bigint;
-    y_word bigint[];
-    y_word_number int;
+    total CONSTANT int := cardinality(words[1].by_row);
+    task pgdep._task;
+    ordered_for int[];
     ranges pgdep._ranges;
-    tally pgdep._tally;
-    zs int[];
+    counted pgdep._coded_table;
 BEGIN
-    IF words[1].by_row IS NULL THEN
-        RETURN;
-    END IF;
-    FOR pair IN 1 .. cardinality(anchors) LOOP
-        IF anchors[pair] IS DISTINCT FROM anchors[pair - 1] THEN
-            anchor := fields[anchors[pair]];
-            x_word := words[anchor.word].by_row;
-            x_shift := anchor.shift;
-            x_mask := (1 << anchor.bits) - 1;
-            IF layout.stratum_word IS NOT NULL THEN
-                x_word := ARRAY(SELECT (unnest(words[layout.stratum_word].by_row) << anchor.bits)
-                                       | ((unnest(x_word) >> x_shift) & x_mask));
-                x_shift := 0;
-                x_mask := -1;
-            END IF;
-            ranges := NULL;
-        END IF;
-        partner := fields[pass.firsts[pair] + pass.seconds[pair] - anchors[pair]];
-        IF partner.word IS DISTINCT FROM y_word_number THEN
-            y_word_number := partner.word;
-            y_word := words[y_word_number].by_row;
-            ranges := NULL;
-        END IF;
-
-        IF pass.ways[pair] = 'hash' THEN
-            tally := pgdep._tally_by_hash(
-                x_word, x_shift, x_mask, y_word, partner.shift, partner.bits, weights);
-        ELSIF pass.ways[pair] = 'sort' THEN
-            tally := pgdep._tally_by_sort(
-                x_word, x_shift, x_mask, y_word, partner.shift, partner.bits);
+    FOR turn IN 1 .. cardinality(tasks) LOOP
+        EXIT WHEN total IS NULL;
+        task := tasks[turn];
+        IF task.way = 'hash' THEN
+            counted := pgdep._table_by_hash(
+                words, fields, task, CASE WHEN is_weighted THEN cardinality(words) END);
         ELSE
-            IF ranges.xs IS NULL THEN
-                ranges := pgdep._ranges_of(
-                    x_word, x_shift, x_mask, y_word, pgdep._bits_in_use(fields, y_word_number));
+            IF task.given || task.anchor || fields[task.partner].word
+               IS DISTINCT FROM ordered_for THEN
+                ordered_for := task.given || task.anchor || fields[task.partner].word;
+                ranges := pgdep._ranges_of(words, fields, task);
             END IF;
-            tally := pgdep._tally_by_ranges(
-                ranges.xs, ranges.starts, ranges.lengths,
-                pgdep._code_bitmaps(ranges.planes, partner), cardinality(y_word));
+            counted := pgdep._table_by_ranges(
+                ranges.zs, ranges.xs, ranges.starts, ranges.lengths,
+                pgdep._code_bitmaps(ranges.planes, fields[task.partner]), total);
         END IF;
-
-        IF layout.stratum_word IS NOT NULL THEN
-            SELECT array_agg(x >> anchor.bits), array_agg(x & ((1 << anchor.bits) - 1))
-            INTO zs, tally.x FROM (SELECT unnest(tally.x)) AS joined (x);
-        END IF;
-        turn := pair;
-        IF anchors[pair] = pass.firsts[pair] THEN
-            counted := ROW(pass.firsts[pair], pass.seconds[pair], zs, tally.x, tally.y, tally.n);
-        ELSE
-            counted := ROW(pass.firsts[pair], pass.seconds[pair], zs, tally.y, tally.x, tally.n);
-        END IF;
-        RETURN NEXT;
+        counted.turn := turn;
+        RETURN NEXT counted;
     END LOOP;
 END
 $$;
@@ -182,3 +169,20 @@ $$;
 CREATE AGGREGATE pgdep._table_sum(pgdep._coded_table) (
     SFUNC = pgdep._added_tables, STYPE = pgdep._coded_table, PARALLEL = SAFE
 );
+
+-- The query for the count tables of a tile that reads the source itself. Its $1 is the codings, $2
+-- the fields and $3 the tasks.
+CREATE FUNCTION pgdep._tile_query(
+    request pgdep._request, codings pgdep._coding[], fields pgdep._field[]
+) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT pgdep._fill($sql$
+        SELECT (pgdep._table_sum(part)).*
+        FROM (SELECT part FROM ({{chunks}}) AS chunks,
+                               pgdep._tile_tables(chunk, $2, $3, {{is_weighted}}) AS part
+              ORDER BY part.turn) AS parts
+        GROUP BY (part).turn ORDER BY (part).turn$sql$, jsonb_build_object(
+        'chunks', pgdep._arrays_query(
+            request, codings, fields, (pgdep._array_stretches(request, fields, 1))[1]),
+        'is_weighted', request.weight IS NOT NULL))
+$$;

@@ -1,91 +1,93 @@
--- Chooses how each pair is counted.
--- Estimates decide the time taken, never the answer.
+-- Chooses how each job is counted: the quickest way of those that fit in memory.
 
--- The rows that bitmaps count at a time: few enough to stay in the processor's cache.
-CREATE FUNCTION pgdep._chunk_rows() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 40000;
-
--- The most rows that a tile holds at a time.
-CREATE FUNCTION pgdep._tile_rows() RETURNS int LANGUAGE sql IMMUTABLE RETURN 2000000;
-
--- The most words that workers are handed. They pass through shared memory, of which a container
--- may have only 64 MB.
-CREATE FUNCTION pgdep._most_shared_words() RETURNS int
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT pgdep._tile_rows()
+-- The codes that a ranked column is expected to use, if its values are equally likely.
+CREATE FUNCTION pgdep._ranked_levels(request pgdep._request, likely_levels float8) RETURNS float8
+LANGUAGE sql STABLE AS $$
+    SELECT 1 + likely_levels * (1 - exp(-rate) * (1 + rate * pgdep._pools_singles(request)::int))
+    FROM least(50, request.estimated_rows / likely_levels) AS rate
 $$;
 
--- With fewer pairs than this, a survey would cost more than it saves.
-CREATE FUNCTION pgdep._is_worth_coding(request pgdep._request, pairs int) RETURNS boolean
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT pairs >= 3 AND request.kind IN ('table', 'view')
-$$;
-
--- The quickest way to count each pair: bitmaps, grouped, or a tile's hash, sort or ranges.
--- Costs are measured seconds of one processor, without those of reading the rows.
-CREATE FUNCTION pgdep._ways(
-    request pgdep._request, levels float8[], are_ranked boolean[], firsts int[], seconds int[],
-    strata float8
-) RETURNS TABLE (
-    place bigint, a int, b int, anchor int, partner int, way text, possible float8, cells float8,
-    cost float8
+-- A job's table has `height` rows, for its anchor's levels in all strata, and `width` columns. cost
+-- is without that of reading the rows, and bytes is what its pass holds for it.
+CREATE FUNCTION pgdep._ways(request pgdep._request, codings pgdep._coding[], jobs pgdep._job[])
+RETURNS TABLE (
+    id int, x int, given int[], anchor int, partner int, way text, height float8, width float8,
+    cells float8, cost float8, bytes float8
 ) LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
 DECLARE
-    most_tile_cells CONSTANT int := 10000000;
+    -- A target that all jobs share is their anchor, unless the other column has more levels.
+    most_partner_levels CONSTANT int := 64;
+    target CONSTANT int := (SELECT min(y) FROM unnest(jobs) HAVING min(y) = max(y));
     total CONSTANT float8 := greatest(1, request.estimated_rows);
-    chunks CONSTANT float8 := ceil(total / pgdep._tile_rows());
-    is_weighted CONSTANT boolean := request.weight IS NOT NULL;
-    -- A pair in a tile has its columns read once more.
-    tile_premium CONSTANT float8 := 2e-8 * total;
+    chunks CONSTANT float8 := ceil(total / pgdep._most_words());
+    levels float8[];
+    bits int[];
+    are_ranked boolean[];
 BEGIN
+    SELECT array_agg(CASE state WHEN 'ranked' THEN pgdep._ranked_levels(request, likely_levels)
+                                ELSE coding.levels END),
+           array_agg(pgdep._code_bits(coding)), array_agg(state IS NOT DISTINCT FROM 'ranked')
+    INTO levels, bits, are_ranked FROM unnest(codings) AS coding;
+
     RETURN QUERY
     WITH anchored AS (
-        SELECT place, a, b, anchor, a + b - anchor AS partner, are_ranked[anchor] AS is_ranked,
-               levels[anchor] * strata AS height, levels[a + b - anchor] AS width
-        FROM unnest(firsts, seconds) WITH ORDINALITY AS pairs (a, b, place), LATERAL (
-            SELECT CASE WHEN (are_ranked[a], levels[a], a) > (are_ranked[b], levels[b], b)
-                        THEN a ELSE b END) AS larger (anchor)
-    ), sized AS (
-        -- Uneven levels leave many of the possible cells empty.
-        SELECT *, height * width AS possible, 1 / (1 / total + 1.3 / (height * width)) AS cells,
-               total + 32 * height * chunks AS padded
+        SELECT id, x, given, anchor, x + y - anchor AS partner, levels[anchor] * strata AS height,
+               levels[x + y - anchor] AS width,
+               request.weight IS NULL AND NOT are_ranked[anchor] AS has_bitmaps,
+               -- A stratum's number must fit in an int, and all codes in a word.
+               strata < 2 ^ 30 AND given_bits + bits[x] + bits[y] <= 63 AS has_codes
+        FROM unnest(jobs), LATERAL (
+            SELECT exp(least(100, coalesce(sum(ln(coalesce(levels[place], 1e10))), 0))),
+                   coalesce(sum(bits[place]), 0)
+            FROM unnest(given) AS place) AS divided (strata, given_bits), LATERAL (
+            SELECT CASE WHEN y = target AND levels[x] <= most_partner_levels AND NOT are_ranked[x]
+                             OR (are_ranked[x], levels[x], x) < (are_ranked[y], levels[y], y)
+                        THEN y ELSE x END) AS chosen (anchor)
+    ), sized AS MATERIALIZED (
+        -- Uneven levels leave many of the possible cells empty. Ranges are padded to 64 rows.
+        SELECT *, coalesce(1 / (1 / total + 1.3 / (height * width)), total) AS cells,
+               total + 32 * least(height * chunks, total) AS padded
         FROM anchored
-    ), priced AS (
-        SELECT *, CASE WHEN request.given = '{}' AND NOT (is_weighted OR is_ranked)
-                       THEN (height - 0.5) * (width - 0.5) * (1.2e-10 * total + 2.5e-7) END
-                      AS by_bitmaps,
-               tile_premium + 4e-5 + 1.3e-7 * total + 2.2e-7 * cells AS by_hash,
-               CASE WHEN NOT is_weighted
-                    THEN tile_premium + 4e-5 + 2.1e-7 * total + 6e-8 * cells END AS by_sort,
-               CASE WHEN NOT (is_weighted OR is_ranked) AND padded < 4 * total + 1e4
-                    THEN tile_premium + 6e-5 + 5e-8 * cells
-                         + width * (3e-10 * padded + 1.8e-7 * height * chunks) END AS by_ranges,
-               3e-4 + 2.3e-7 * total + 1.5e-7 * padded + 8e-6 * height * chunks AS ordering_a_word
-        FROM sized
+    ), priced AS MATERIALIZED (
+        SELECT *,
+            CASE WHEN has_bitmaps AND height * pgdep._bitmap_rows() <= pgdep._most_bits()
+                      AND height * width * 64 <= pgdep._most_pass_bytes()
+                 THEN (height - 0.5) * (width - 0.5 + sign(cardinality(given)))
+                      * (pgdep._cost('bitmap cell') + pgdep._cost('bitmap cell, each row') * total)
+            END AS by_bitmaps,
+            adding + chunks * (pgdep._cost('hash a job') + pgdep._cost('hash a cell') * cells)
+                   + pgdep._cost('hash a row') * total AS by_hash,
+            CASE WHEN has_bitmaps AND padded < 3 * total + 1e4
+                      AND width * padded / chunks <= pgdep._most_bits()
+                 THEN adding + chunks * pgdep._cost('range a job')
+                      + width * (pgdep._cost('range bitmap, each row') * padded
+                                 + pgdep._cost('range cell') * height * chunks) END AS by_ranges,
+            chunks * (pgdep._cost('order a word') + pgdep._cost('order a level') * height)
+                + pgdep._cost('order a row') * total
+                + pgdep._cost('transpose a word') * padded AS ordering_a_word,
+            pgdep._cost('group a row') * total * (1 + cardinality(given) / 2::float8)
+                + pgdep._cost('group a cell') * cells AS by_grouping
+        FROM sized, LATERAL (SELECT pgdep._cost('add a cell') * 2 * cells * (chunks - 1))
+            AS over_chunks (adding)
     ), shared AS (
         -- An anchor's rows are ordered once for each word of partners, if that pays.
-        SELECT *, sum(gain) OVER same > ordering_a_word * ceil(sum(bits) OVER same / 60)
-                  AND gain > 0 AS has_ranges,
-               ordering_a_word * ceil(sum(bits) OVER same / 60)
-               / nullif(count(bits) OVER same, 0) AS ordering
-        FROM (SELECT *, CASE WHEN gain > 0 THEN ceil(ln(width + 1) / ln(2::float8)) END AS bits
-              FROM priced, LATERAL (
-                  SELECT greatest(0, least(by_bitmaps, by_hash, by_sort) - by_ranges)
-              ) AS saving (gain)) AS gaining
-        WINDOW same AS (PARTITION BY anchor)
+        SELECT *, ceil(sum(bits[partner]) FILTER (WHERE gain > 0) OVER same / 60::float8)
+                  * ordering_a_word * gain / nullif(sum(gain) OVER same, 0) AS ordering
+        FROM priced, greatest(0, least(by_bitmaps, by_hash) - by_ranges) AS gain
+        WINDOW same AS (PARTITION BY given, anchor)
     )
-    SELECT place, a, b, anchor, partner, way, possible, cells,
-           CASE way WHEN 'grouped' THEN 2.5e-7 * total + 2e-6 * cells
-                    WHEN 'ranges' THEN by_ranges + ordering
-                    ELSE least(by_bitmaps, by_hash, by_sort) END
+    SELECT id, x, given, anchor, partner, way, height, width, cells,
+           CASE way WHEN 'grouped' THEN by_grouping WHEN 'ranges' THEN by_ranges + ordering
+                    ELSE least(by_bitmaps, by_hash) END,
+           -- A vector has 8 bytes a cell, and is copied as it is added. A table has 16 or 20.
+           2000 + CASE way WHEN 'grouped' THEN 0 WHEN 'bitmaps' THEN 64 * height * width
+                           ELSE 20 * least(total, cells * chunks) END
     FROM shared, LATERAL (SELECT CASE
-        -- A stratum and the anchor's code must fit in an int.
-        WHEN possible IS NULL OR cells > most_tile_cells
-             OR strata * CASE WHEN is_ranked THEN pgdep._ranked_null() ELSE levels[anchor] END
-                > 2 ^ 28 THEN 'grouped'
-        WHEN has_ranges THEN 'ranges'
-        WHEN by_bitmaps < least(by_hash, by_sort) THEN 'bitmaps'
-        WHEN by_sort < by_hash THEN 'sort'
+        WHEN has_codes IS NOT TRUE THEN 'grouped'
+        WHEN ordering < gain THEN 'ranges'
+        WHEN by_bitmaps < by_hash THEN 'bitmaps'
+        WHEN chunks > 1 AND by_grouping < by_hash THEN 'grouped'
         ELSE 'hash' END) AS chosen (way);
 END
 $$;

@@ -1,5 +1,14 @@
 -- Gives the dependency rows of one pair or many, tested by rows.
 
+-- Two columns, by their places in an array of _column, measured both ways.
+CREATE TYPE pgdep._pair AS (
+    first int,
+    second int,
+    forward pgdep.dependency,
+    backward pgdep.dependency,
+    cells pgdep._cells
+);
+
 -- x predicting y in a count table of theirs.
 CREATE FUNCTION pgdep._measured(
     request pgdep._request, x pgdep._column, y pgdep._column, cells pgdep._cells
@@ -10,21 +19,60 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION pgdep._named_pair(
+    request pgdep._request, first int, second int, x pgdep._column, y pgdep._column,
+    counted pgdep._counted, OUT pair pgdep._pair
+) LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    pair.first := first;
+    pair.second := second;
+    IF counted.id IS NULL THEN
+        pair.forward := pgdep._unsupported(request, x, y);
+        pair.backward := pgdep._unsupported(request, y, x);
+    ELSE
+        pair.forward := pgdep._named(counted.forward, request, x, y);
+        pair.backward := pgdep._named(counted.backward, request, y, x);
+        pair.cells := counted.cells;
+    END IF;
+END
+$$;
+
 -- The count table of the columns at two places, measured both ways and named.
 CREATE FUNCTION pgdep._measured_pair(
     request pgdep._request, columns pgdep._column[], first int, second int, cells pgdep._cells
 ) RETURNS pgdep._pair
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    pair pgdep._pair := pgdep._evaluated_pair(request.drop_nulls, first, second, cells, 0);
+    counted CONSTANT pgdep._counted :=
+        pgdep._as_wanted(0, cells, 'measures', request.drop_nulls, 0);
 BEGIN
-    pair.forward := pgdep._named(pair.forward, request, columns[first], columns[second]);
-    pair.backward := pgdep._named(pair.backward, request, columns[second], columns[first]);
-    RETURN pair;
+    RETURN pgdep._named_pair(request, first, second, columns[first], columns[second], counted);
 END
 $$;
 
--- What _count_pairs gives, with names, and with the pairs that cannot be counted.
+-- The jobs for some pairs of places, given request.given, whose columns join the others. A job's id
+-- is its place among the pairs. Pairs that cannot be counted have none.
+CREATE FUNCTION pgdep._pair_jobs(
+    request pgdep._request, INOUT columns pgdep._column[], firsts int[], seconds int[],
+    OUT jobs pgdep._job[]
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    unsupported CONSTANT int[] :=
+        array_positions(ARRAY(SELECT kind FROM unnest(columns)), 'unsupported');
+    given CONSTANT int[] :=
+        ARRAY(SELECT cardinality(columns) + generate_subscripts(request.given, 1));
+BEGIN
+    jobs := ARRAY(SELECT ROW(id, a, b, given)::pgdep._job
+                  FROM unnest(firsts, seconds) WITH ORDINALITY AS pairs (a, b, id)
+                  WHERE NOT ARRAY[a, b] && unsupported);
+    IF jobs <> '{}' THEN
+        columns := columns || pgdep._countable_columns(request, request.given);
+    END IF;
+END
+$$;
+
+-- Each pair of places, measured and named. Its count table is returned too, with its labels, if it
+-- has at most kept_cells cells and neither column is a key.
 CREATE FUNCTION pgdep._measure_pairs(
     request pgdep._request, columns pgdep._column[], firsts int[], seconds int[],
     kept_cells int DEFAULT 0
@@ -32,23 +80,21 @@ CREATE FUNCTION pgdep._measure_pairs(
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
 SET work_mem = '64MB' AS $$
 DECLARE
-    unsupported CONSTANT int[] :=
-        array_positions(ARRAY(SELECT kind FROM unnest(columns)), 'unsupported');
-    pair pgdep._pair;
+    planned CONSTANT record := pgdep._pair_jobs(request, columns, firsts, seconds);
+    is_counted boolean[];
+    counted pgdep._counted;
 BEGIN
-    RETURN QUERY
-    SELECT a, b, pgdep._unsupported(request, columns[a], columns[b]),
-           pgdep._unsupported(request, columns[b], columns[a]), NULL::pgdep._cells
-    FROM unnest(firsts, seconds) AS pairs (a, b) WHERE ARRAY[a, b] && unsupported;
-    SELECT array_agg(a), array_agg(b) INTO firsts, seconds
-    FROM unnest(firsts, seconds) AS pairs (a, b) WHERE NOT ARRAY[a, b] && unsupported;
-
-    FOR pair IN SELECT * FROM pgdep._count_pairs(request, columns, firsts, seconds, kept_cells) LOOP
-        RETURN NEXT ROW(
-            pair.first, pair.second,
-            pgdep._named(pair.forward, request, columns[pair.first], columns[pair.second]),
-            pgdep._named(pair.backward, request, columns[pair.second], columns[pair.first]),
-            pair.cells);
+    FOR counted IN
+        SELECT * FROM pgdep._count(request, planned.columns, planned.jobs, 'measures', kept_cells)
+    LOOP
+        is_counted[counted.id] := true;
+        RETURN NEXT pgdep._named_pair(
+            request, firsts[counted.id], seconds[counted.id], columns[firsts[counted.id]],
+            columns[seconds[counted.id]], counted);
     END LOOP;
+    RETURN QUERY
+    SELECT pair.* FROM unnest(firsts, seconds) WITH ORDINALITY AS pairs (a, b, id),
+         pgdep._named_pair(request, a, b, columns[a], columns[b], NULL) AS pair
+    WHERE is_counted[id] IS NULL;
 END
 $$;

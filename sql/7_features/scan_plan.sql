@@ -8,7 +8,8 @@ DECLARE
     glimpse pgdep._request;
     columns pgdep._column[];
     pairs record;
-    survey record;
+    planned record;
+    codings pgdep._coding[];
 BEGIN
     request := pgdep._with_estimate(request, names);
     -- Quantiles are taken from the sample too.
@@ -18,26 +19,26 @@ BEGIN
     columns := ARRAY(SELECT one FROM unnest(pgdep._columns(glimpse, names)) AS one
                      WHERE one.kind <> 'unsupported');
     pairs := pgdep._all_pairs(cardinality(columns));
-    survey := pgdep._first_codings(request, columns, pairs.firsts, pairs.seconds, 0);
+    planned := pgdep._pair_jobs(request, columns, pairs.firsts, pairs.seconds);
+    codings := pgdep._first_codings(request, planned.columns, planned.jobs, 0);
 
     RETURN QUERY
     WITH steps AS (
-        SELECT method, firsts, seconds, cardinality(firsts) AS pairs, cost + measuring_cost AS cost,
+        SELECT method, places, cardinality(tasks) AS pairs, cost + measuring_cost AS cost,
                CASE WHEN row_number() OVER (PARTITION BY method ORDER BY cost DESC) = 1
-                    THEN pgdep._step_query(request, survey.codings, survey.given, step) END AS query
-        FROM pgdep._passes(request, survey.codings, pairs.firsts, pairs.seconds, survey.given)
-            AS step
+                    THEN pgdep._step_query(request, codings, pass) END AS query
+        FROM pgdep._passes(request, codings, planned.jobs, false) AS pass
         UNION ALL
-        SELECT CASE WHEN is_cut THEN 'quantiles' ELSE 'survey' END, ARRAY[ordinality::int], '{}', 0,
+        SELECT CASE WHEN is_cut THEN 'quantiles' ELSE 'survey' END, ARRAY[ordinality::int], 0,
                request.estimated_rows * CASE WHEN is_cut THEN 4e-7 ELSE 1.5e-7 END, NULL
-        FROM unnest(survey.codings) WITH ORDINALITY AS coding,
+        FROM unnest(codings) WITH ORDINALITY AS coding,
              LATERAL (SELECT (source).bins IS DISTINCT FROM request.bins -> (source).name
                              AND (source).bins IS NOT NULL) AS cut (is_cut)
         WHERE is_cut OR state IN ('doubtful', 'distinct')
     )
     SELECT method, sum(steps.pairs), ARRAY(
-               SELECT (survey.codings[place]).source.name
-               FROM (SELECT DISTINCT unnest(firsts || seconds) FROM steps AS same
+               SELECT codings[place].source.name
+               FROM (SELECT DISTINCT unnest(places) FROM steps AS same
                      WHERE same.method = steps.method ORDER BY 1) AS used (place)),
            request.estimated_rows::bigint, sum(cost) / pgdep._processes(request), min(query)
     FROM steps GROUP BY method
@@ -59,24 +60,15 @@ $$;
 COMMENT ON FUNCTION pgdep.scan_plan IS
     'How scan would count and roughly how long it would take, judged from a sample of the rows.';
 
--- The counting query of a step, for a person to read.
-CREATE FUNCTION pgdep._step_query(
-    request pgdep._request, codings pgdep._coding[], given int[], step pgdep._pass
-) RETURNS text
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    reading record;
-BEGIN
-    IF step.method = 'bitmaps' THEN
-        reading := pgdep._bitmap_reading(request, codings, step.firsts, step.seconds);
-        RETURN (pgdep._bitmap_queries(
-            request, reading.layout, reading.rows_query, reading.strings))[1];
-    ELSIF step.method = 'tiles' THEN
-        RETURN pgdep._tile_query(request, codings, step, given);
-    END IF;
-    RETURN pgdep._group_query(request, ARRAY(
-        SELECT (codings[place]).source FROM unnest(step.firsts || step.seconds || given) AS place));
-END
+-- The query by which a pass reads the rows, for a person to read.
+CREATE FUNCTION pgdep._step_query(request pgdep._request, codings pgdep._coding[], pass pgdep._pass)
+RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE pass.method
+        WHEN 'grouped' THEN pgdep._group_query(request, ARRAY(
+            SELECT codings[place].source FROM unnest(pgdep._places_of(pass.tasks[:1])) AS place))
+        ELSE pgdep._words_query(request, codings, pgdep._fields(codings, pass.places),
+                                format('%L::pgdep._coding[]', codings)) END
 $$;
 
 CALL pgdep._comment_on('plan_step',

@@ -36,33 +36,24 @@ def tile_query(conn, source, options=""):
 
 
 def ways(conn, source):
-    """scan_plan shows only one of the tiles."""
+    """scan_plan shows only the methods."""
     passes = conn.execute(
-        """SELECT unnest(ways)
+        """SELECT way
            FROM pgdep._new_request('public', %s) AS plain,
                 pgdep._scanned_names(plain, NULL) AS names,
                 pgdep._with_estimate(plain, names) AS request,
                 pgdep._all_pairs(cardinality(names)) AS pairs,
-                pgdep._first_codings(request, pgdep._columns(request, names), firsts, seconds, 0),
-                pgdep._passes(request, codings, pairs.firsts, pairs.seconds, '{}')""",
+                pgdep._pair_jobs(request, pgdep._columns(request, names), firsts, seconds) AS jobs,
+                pgdep._ways(request, pgdep._first_codings(request, jobs.columns, jobs.jobs, 0),
+                            jobs.jobs)""",
         [source],
     )
     return {way for (way,) in passes}
 
 
-@pytest.fixture(params=["shared", "in chunks"])
-def reading(request, admin):
-    """With room for few rows, small tables are read as large ones are."""
-    if request.param == "in chunks":
-        admin.execute(
-            """CREATE OR REPLACE FUNCTION pgdep._tile_rows() RETURNS int
-               LANGUAGE sql IMMUTABLE RETURN 7000"""
-        )
-
-
 def test_counts_of_every_way(conn, reading):
     create(conn, 20_000, **MANY_LEVELS, **PARTNERS, day=draw(25))
-    assert ways(conn, "t") == {"bitmaps", "ranges", "hash", "sort"}
+    assert ways(conn, "t") == {"bitmaps", "ranges", "hash"}
     assert_counts(conn, "t")
 
 
@@ -109,7 +100,7 @@ def test_a_ranked_column_keeps_its_count_table_if_that_is_small(conn):
 
 @pytest.mark.parametrize("change", ["p0 = 77", "p6 = NULL", "shop = -1"])
 def test_a_value_that_the_sample_misses(conn, reading, change):
-    create(conn, 20_000, i="i", shop=draw(90), **{f"p{place}": draw(14) for place in range(9)})
+    create(conn, 20_000, i="i", shop=draw(90), **{f"p{place}": draw(20) for place in range(9)})
     conn.execute(f"UPDATE t SET {change} WHERE i = 19999; ALTER TABLE t DROP i")
     conn.execute("CREATE VIEW first_rows_first AS TABLE t")
     assert "ranges" in ways(conn, "first_rows_first")
@@ -129,13 +120,6 @@ def test_far_more_rows_than_estimated(conn):
 def test_a_filter_that_leaves_chunks_empty(conn, reading):
     create(conn, 30_000, **MANY_LEVELS, late="i > 21000")
     assert_counts(conn, "t", where="late")
-
-
-@pytest.mark.parametrize("options", OPTIONS[2:4])
-def test_ranges_within_strata(conn, reading, options):
-    create(conn, 16_000, flag=MANY_LEVELS["flag"], small=f"nullif({draw(3)}, 0)", **PARTNERS)
-    assert "ranges" in tile_query(conn, "t", options)
-    assert_scan_equals_tau(conn, "t", options)
 
 
 def test_only_a_few_columns_are_ranked(conn):

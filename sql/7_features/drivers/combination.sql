@@ -31,34 +31,41 @@ DECLARE
     least_rows_per_group CONSTANT int := 5;
     most_strata CONSTANT int := 2000;
     tries CONSTANT int := 3;
+    kept_cells CONSTANT int := 20000;
     target CONSTANT int := cardinality(columns);
     is_conditional CONSTANT boolean := request.given <> '{}';
     given int[] := ARRAY(SELECT target + generate_subscripts(request.given, 1));
-    kept pgdep._level_bitmaps;
-    best pgdep._scored;
+    coded pgdep._coded_rows;
+    best record;
     tested pgdep.dependency;
 BEGIN
     columns := columns || pgdep._countable_columns(request, request.given);
     FOR step IN 1 .. least(max_steps, cardinality(candidates)) LOOP
         IF step = 2 - is_conditional::int THEN
-            kept := pgdep._read_level_bitmaps(request, columns, candidates || given || target);
+            coded := pgdep._code_rows(request, columns, candidates || given || target);
         END IF;
         tested := NULL;
         FOR best IN
             WITH known AS (
-                SELECT id, pgdep._score_cells(counted[id], request.drop_nulls) AS score, counted[id]
+                SELECT id, pgdep._score_cells(counted[id], request.drop_nulls) AS score,
+                       counted[id] AS cells
                 FROM unnest(candidates) AS id WHERE step = 1 AND (counted[id]).n IS NOT NULL
             )
             SELECT * FROM (
                 TABLE known
                 UNION ALL
-                SELECT * FROM pgdep._score_triples(request, columns, kept, ARRAY(
-                    SELECT ROW(x, x, target, given)::pgdep._triple FROM unnest(candidates) AS x
-                    WHERE x NOT IN (SELECT id FROM known)))) AS scored
+                SELECT id, score, cells FROM pgdep._count(request, columns, ARRAY(
+                    SELECT ROW(x, x, target, given)::pgdep._job FROM unnest(candidates) AS x
+                    WHERE x NOT IN (SELECT id FROM known)), 'score', kept_cells, coded)) AS scored
             WHERE (score).mu > 1e-12
               AND (step = 1 OR (score).n >= least_rows_per_group * (score).groups)
             ORDER BY round((score).mu * 1e12) DESC, id LIMIT tries
         LOOP
+            IF (best.cells).n IS NULL THEN
+                best.cells := pgdep._grouped_cells(
+                    request, ARRAY[columns[best.id]], columns[target],
+                    pgdep._columns_at(columns, given));
+            END IF;
             tested := (pgdep._with_units(request, columns, ARRAY[
                 pgdep._measured(request, columns[best.id], columns[target], best.cells)]))[1];
             -- The best of many candidates looks better than any one would.

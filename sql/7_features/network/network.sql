@@ -103,7 +103,7 @@ DECLARE
     originals int[];
     links pgdep._link[];
     copies pgdep._link[];
-    kept pgdep._level_bitmaps;
+    coded pgdep._coded_rows;
 BEGIN
     PERFORM pgdep._check_between('alpha', alpha, 1e-300, 1),
             pgdep._check_between('max_given', max_given, 0, 4),
@@ -130,12 +130,12 @@ BEGIN
           AND (greatest((forward).mu, (backward).mu) >= min_mu) IS NOT FALSE), alpha)) AS link;
 
     IF max_given > 0 THEN
-        kept := pgdep._read_level_bitmaps(
+        coded := pgdep._code_rows(
             request, columns, ARRAY(SELECT DISTINCT unnest(ARRAY[a, b]) FROM unnest(links)));
     END IF;
     FOR size IN 1 .. max_given LOOP
         links := pgdep._unexplained_links(
-            request, columns, kept, links, size, known, levels, alpha, min_mu);
+            request, columns, coded, links, size, known, levels, alpha, min_mu);
     END LOOP;
 
     RETURN QUERY

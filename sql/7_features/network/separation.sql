@@ -82,21 +82,21 @@ $$;
 -- The links that no set of `size` neighbours explains away. The sets are chosen before any link
 -- is removed, so the order of the columns does not matter.
 CREATE FUNCTION pgdep._unexplained_links(
-    request pgdep._request, columns pgdep._column[], kept pgdep._level_bitmaps,
+    request pgdep._request, columns pgdep._column[], coded pgdep._coded_rows,
     links pgdep._link[], size int, known float8[], levels float8[], alpha float8, min_mu float8
 ) RETURNS pgdep._link[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     always_tried CONSTANT int := CASE size WHEN 1 THEN 4 ELSE 2 END;
-    triples pgdep._triple[];
+    jobs pgdep._job[];
     ranks bigint[];
     last_rank int;
     done int := 0;
     outcome record;
 BEGIN
-    SELECT array_agg(ROW(link, (links[link]).a, (links[link]).b, given)::pgdep._triple),
+    SELECT array_agg(ROW(link, (links[link]).a, (links[link]).b, given)::pgdep._job),
            array_agg(rank)
-    INTO triples, ranks FROM pgdep._separating_sets(links, size, known, levels);
+    INTO jobs, ranks FROM pgdep._separating_sets(links, size, known, levels);
     -- Most links that go, go at their first sets. Later sets are for links that are weakening.
     FOREACH last_rank IN ARRAY ARRAY[1, always_tried, 2147483647] LOOP
         FOR outcome IN
@@ -105,14 +105,14 @@ BEGIN
                    count(*) AS tests,
                    min(((score).chi2 - (score).dof) / (score).testable_n
                        / pgdep._excess_per_row((links[link]).result)) AS remainder
-            FROM pgdep._score_triples(request, columns, kept, ARRAY(
-                SELECT ROW(ordinality, x, y, given)::pgdep._triple
-                FROM unnest(triples) WITH ORDINALITY
+            FROM pgdep._count(request, columns, ARRAY(
+                SELECT ROW(ordinality, x, y, given)::pgdep._job
+                FROM unnest(jobs) WITH ORDINALITY
                 WHERE ranks[ordinality] BETWEEN done + 1 AND last_rank
                   AND (links[id]).log10_p <= log(alpha)
                   AND (last_rank <= always_tried OR (links[id]).remainder < 0.25
-                       OR (links[id]).log10_p > -10 OR (links[id]).tests = 0))),
-                LATERAL (SELECT (triples[id]).id) AS tested (link),
+                       OR (links[id]).log10_p > -10 OR (links[id]).tests = 0)), 'score', 0, coded),
+                LATERAL (SELECT (jobs[id]).id) AS tested (link),
                 pgdep._conditional_log10_p(score, (links[link]).result) AS log10_p
             WHERE log10_p IS NOT NULL GROUP BY link
         LOOP
