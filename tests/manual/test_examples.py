@@ -121,6 +121,7 @@ def test_the_examples_run_and_print_what_the_page_shows(page, reader):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", RELEASED_PAGES)
 def test_the_examples_of_the_released_manual_still_run(page, reader, released):
-    for language, code, _ in runnable(released / f"{page}.md"):
+    for language, code, shown in runnable(released / f"{page}.md"):
         output = reader(language, code)
-        assert not re.search(r"(?m)^(Error|Usage|Traceback)", output), f"{code}\n{output}"
+        has_failed = bool(re.search(r"(?m)^(Error|Usage|Traceback)", output))
+        assert has_failed == ("Error:" in shown), f"{code}\n{output}"
