@@ -26,7 +26,7 @@ _IS_NAN: _Templates = {
     "bigquery": "IS_NAN(v)",
     "presto": "IS_NAN(v)",
     "athena": "IS_NAN(v)",
-    "clickhouse": "isNaN(v)",
+    "clickhouse": "isNaN(toFloat64(v))",
 }
 _DATE_PARTS: Mapping[str, _Templates] = {
     "hour": {
@@ -51,17 +51,32 @@ _DATE_PARTS: Mapping[str, _Templates] = {
         "tsql": "((DATEPART(WEEKDAY, v) + @@DATEFIRST - 1) % 7)",
     },
 }
-_DATE: _Templates = {"dialect": "CAST(v AS DATE)", "oracle": "TO_DATE(v, 'YYYY-MM-DD')"}
+_DATE: _Templates = {
+    "dialect": "CAST(v AS DATE)",
+    "oracle": "TO_DATE(v, 'YYYY-MM-DD')",
+    "clickhouse": "toDate32(v)",
+}
 _TIMESTAMP: _Templates = {
     "dialect": "CAST(v AS TIMESTAMP)",
     "oracle": "TO_TIMESTAMP(v, 'YYYY-MM-DD HH24:MI:SS.FF6')",
     "mysql": "CAST(v AS DATETIME(6))",
     "tsql": "CAST(v AS DATETIME2)",
     "bigquery": "CAST(v AS DATETIME)",
+    "clickhouse": "toDateTime64(v, 6)",
+    **dict.fromkeys(("trino", "athena"), "CAST(v AS TIMESTAMP(6))"),
 }
 _TIMESTAMPTZ: _Templates = {
     "dialect": "CAST(v AS TIMESTAMPTZ)",
     "oracle": "TO_TIMESTAMP_TZ(v, 'YYYY-MM-DD HH24:MI:SS.FF6TZH:TZM')",
+    "clickhouse": "parseDateTime64BestEffort(v, 6)",
+    **dict.fromkeys(("trino", "athena"), "CAST(v AS TIMESTAMP(6) WITH TIME ZONE)"),
+}
+_CLOCKS: Mapping[str, _Templates] = {
+    "time": {
+        "dialect": "CAST(v AS TIME)",
+        **dict.fromkeys(("mysql", "trino", "athena"), "CAST(v AS TIME(6))"),
+    },
+    "interval": {"dialect": "CAST(v AS INTERVAL)", "mysql": "CAST(v AS TIME(6))"},
 }
 
 _PLAIN_NAME = re.compile(r"[a-z][a-z0-9_]*")
@@ -86,6 +101,10 @@ class Target:
         self.name = name
         self._lineage = [cls.__name__.lower() for cls in type(self._dialect).__mro__]
 
+    def is_like(self, *families: str) -> bool:
+        """Whether this is one of some dialects, or descends from one."""
+        return any(family in self._lineage for family in families)
+
     def render(self, tree: exp.Expr) -> str:
         return tree.sql(dialect=self._dialect, copy=False)
 
@@ -107,13 +126,22 @@ class Target:
             return number(value)
         if isinstance(value, str):
             return exp.Literal.string(value)
-        if "sqlite" in self._lineage:
+        if self.is_like("sqlite"):
             return self.instant(exp.Literal.string(spell(value)))
         return self._temporal_literal(value)
 
+    def clock(self, sql_type: str, text: str) -> exp.Expr:
+        """A literal time or interval."""
+        literal = exp.Literal.string(text)
+        return self._fill(_CLOCKS[sql_type], literal) or literal
+
+    def random(self) -> exp.Expr:
+        """A key that shuffles rows. SQL Server's RAND() has one value for a whole query."""
+        return call("NEWID") if self.is_like("tsql") else exp.Rand()
+
     def instant(self, value: exp.Expr) -> exp.Expr:
         """A date or timestamp, made comparable: SQLite would compare its spelling."""
-        return call("JULIANDAY", value) if "sqlite" in self._lineage else value
+        return call("JULIANDAY", value) if self.is_like("sqlite") else value
 
     def is_nan(self, value: exp.Expr) -> exp.Expr | None:
         return self._fill(_IS_NAN, value)
@@ -126,7 +154,7 @@ class Target:
 
     def conditional(self, test: exp.Expr, then: exp.Expr, otherwise: exp.Expr) -> exp.Expr:
         """IF(), or the CASE that sqlglot writes where there is none."""
-        if {"duckdb", "clickhouse"}.intersection(self._lineage):
+        if self.is_like("duckdb", "clickhouse"):
             return call("if", test, then, otherwise)
         return exp.If(this=test, true=then, false=otherwise)
 

@@ -13,6 +13,10 @@ from pgdep.bins.rules import NAN, NO_BINS, OUTSIDE, STYLES, Bin, Group, Rule, bi
 from pgdep.bins.values import Value
 
 MAX_NESTED_BINS = 50
+# SQL Server nests 10 conditionals, one of which tests for NULL.
+_MAX_NESTED_BINS_IN_TSQL = 9
+# Oracle takes no longer list.
+_LONGEST_LIST = 1000
 
 _Branch = tuple[exp.Expr, exp.Expr]
 
@@ -35,10 +39,9 @@ def build(rule: Rule, column: str | exp.Expr, dialect: str, style: str, decimals
         if not isinstance(example, Decimal):
             raise BinsError("the least_greatest style needs numbers", hint="Use the case style.")
         return arithmetic.build(bins, value, target, decimals)
-    if style == "if" and len(bins) > MAX_NESTED_BINS:
-        raise BinsError(
-            f"the if style nests at most {MAX_NESTED_BINS} bins", hint="Use the case style."
-        )
+    most = _MAX_NESTED_BINS_IN_TSQL if target.is_like("tsql") else MAX_NESTED_BINS
+    if style == "if" and len(bins) > most:
+        raise BinsError(f"the if style nests at most {most} bins", hint="Use the case style.")
     branches = _branches(bins, value, target, example)
     return _nested_if(branches, target) if style == "if" else _case(branches)
 
@@ -75,7 +78,9 @@ def _is_null(value: exp.Expr) -> exp.Expr:
 
 def _contains(item: Bin, value: exp.Expr, target: Target) -> exp.Expr:
     if isinstance(item, Group):
-        return exp.In(this=value.copy(), expressions=[*map(target.literal, item.values)])
+        members = [*map(target.literal, item.values)]
+        lists = (members[at : at + _LONGEST_LIST] for at in range(0, len(members), _LONGEST_LIST))
+        return exp.or_(*(exp.In(this=value.copy(), expressions=part) for part in lists))
     operators = {"=": exp.EQ, ">": exp.GT, ">=": exp.GTE, "<": exp.LT, "<=": exp.LTE}
     tests = [
         operators[operator](this=value.copy(), expression=target.literal(bound))

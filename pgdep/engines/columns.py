@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from uuid import UUID
 
@@ -26,6 +26,7 @@ _LIKE_DECLARED = {
     **dict.fromkeys((_Type.TINYINT, _Type.SMALLINT, _Type.INT, _Type.BIGINT), "bigint"),
     **dict.fromkeys((_Type.UTINYINT, _Type.USMALLINT, _Type.UINT), "bigint"),
     **dict.fromkeys((_Type.UBIGINT, _Type.INT128, _Type.UINT128), _WHOLE),
+    **dict.fromkeys((_Type.DATE, _Type.DATE32), "date"),
     **dict.fromkeys((*exp.DataType.TEXT_TYPES, _Type.ENUM), TEXT),
     **dict.fromkeys((_Type.TIMESTAMP, _Type.TIMESTAMPNTZ, _Type.TIMESTAMP_NS), "timestamp"),
     **dict.fromkeys((_Type.TIMESTAMP_S, _Type.TIMESTAMP_MS), "timestamp"),
@@ -34,7 +35,6 @@ _LIKE_DECLARED = {
     _Type.FLOAT: "real",
     _Type.DOUBLE: "float8",
     _Type.DECIMAL: "numeric",
-    _Type.DATE: "date",
     _Type.TIME: "time",
     _Type.INTERVAL: "interval",
     _Type.UUID: "uuid",
@@ -53,6 +53,7 @@ _LIKE_PYTHON: dict[frozenset[type], str] = {
         ((date,), "date"),
         ((datetime,), "timestamp"),
         ((time,), "time"),
+        ((timedelta,), "interval"),
         ((UUID,), "uuid"),
     )
 }
@@ -95,6 +96,9 @@ class Column:
             sql_type = "timestamptz"
         elif sql_type == "numeric" and all(str(item).lstrip("-").isdigit() for item in values):
             sql_type = _WHOLE
+        elif sql_type == "interval" and Target(dialect).is_like("mysql"):
+            # Its TIME serves for both times of day and durations.
+            sql_type = "time" if all(_is_within_day(item) for item in values) else sql_type
         elif sql_type == "float8":
             # A single-precision value would not equal the digits that a driver gives for it.
             value = exp.cast(value, "double")
@@ -105,6 +109,10 @@ class Column:
     @property
     def is_float(self) -> bool:
         return self.sql_type in _FLOATS
+
+    @property
+    def is_number(self) -> bool:
+        return self.is_float or self.sql_type.startswith(("numeric", "bigint"))
 
     def is_nan(self) -> exp.Expr | None:
         """The test for NaN, if the column can hold one."""
@@ -128,7 +136,7 @@ class Column:
         elif fetched is None:
             return None
         elif self.sql_type != TEXT:
-            return str(fetched)
+            return _clock(fetched) if isinstance(fetched, timedelta) else str(fetched)
         raise BadInput(
             f'the column "{self.value.name}" holds both text and other values',
             hint="Measure a view that casts it to one type.",
@@ -147,4 +155,16 @@ class Column:
         is_wider = isinstance(value, Decimal) or (self.sql_type == "date" and ":" in text)
         if value is not None and (is_wider or self.declared is None):
             return Target(self.dialect).literal(value)
+        if self.declared is None and self.sql_type in ("time", "interval"):
+            return Target(self.dialect).clock(self.sql_type, text)
         return exp.cast(exp.Literal.string(text), self.declared or self.sql_type)
+
+
+def _is_within_day(value: object) -> bool:
+    return isinstance(value, timedelta) and value.days == 0
+
+
+def _clock(duration: timedelta) -> str:
+    """Hours, minutes and seconds, which read as a time and as an interval."""
+    hours, rest = divmod(abs(duration), timedelta(hours=1))
+    return f"{'-' if duration.days < 0 else ''}{hours:02}:{datetime.min + rest:%M:%S.%f}"

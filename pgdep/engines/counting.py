@@ -41,7 +41,7 @@ class Counter:
         if new := [name for name in names if name not in self._distinct]:
             values = (self._table.columns[name].value.copy() for name in new)
             counts = (exp.Count(this=exp.Distinct(expressions=[value])) for value in values)
-            query = self._table.select(exp.Count(this=exp.Star()), *counts)
+            query = self._table.totals(exp.Count(this=exp.Star()), *counts)
             self._rows, *distinct = self._table.session.rows(query)[0]
             self._distinct.update(zip(new, distinct, strict=True))
         return [name for name in names if self._distinct[name] == self._rows > 1]
@@ -104,11 +104,8 @@ class Counter:
     ) -> exp.Select:
         """The levels, the count, and a bit for each level that the row is not grouped by."""
         names = {level: f"c{place}" for level, place in places.items()}
-        rows = self._table.select(
-            *(exp.alias_(level.expression, name) for level, name in names.items()),
-            exp.alias_(self._table.weight(weight), "w"),
-            weight=weight,
-        )
+        expressions = {name: level.expression for level, name in names.items()}
+        rows = self._table.rows(expressions, weight=weight)
         sets = [[exp.column(names[level]) for level in grouping] for grouping in batch]
         absent: exp.Expr = exp.Literal.number(0)
         group = exp.Group(expressions=sets[0]) if sets[0] else None

@@ -12,6 +12,9 @@ from pgdep.bins import Bins
 from pgdep.bins.rules import NAN
 from pgdep.engines.columns import TEXT, Column
 
+# SQL Server nests CASE only 10 deep, which a binary search among 1,000 bins would pass.
+_BRANCHES = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Level:
@@ -40,15 +43,16 @@ def level_of(column: Column, wanted: Mapping[str, Any]) -> Level:
 
 
 def bucket(column: Column, points: Sequence[str], first: int = 1) -> exp.Expr:
-    """A binary search for the right-closed range, between ascending points, that holds a value."""
+    """A search for the right-closed range, between ascending points, that holds a value."""
     if not points:
         return exp.Literal.number(first)
-    middle = len(points) // 2
-    test = column.value <= column.literal(points[middle])
-    return exp.Case(
-        ifs=[exp.If(this=test, true=bucket(column, points[:middle], first))],
-        default=bucket(column, points[middle + 1 :], first + middle + 1),
-    )
+    step = len(points) // _BRANCHES + 1
+    branches, start = [], 0
+    for end in range(step - 1, len(points), step):
+        test = column.value <= column.literal(points[end])
+        branches.append(exp.If(this=test, true=bucket(column, points[start:end], first + start)))
+        start = end + 1
+    return exp.Case(ifs=branches, default=bucket(column, points[start:], first + start))
 
 
 def _by_cuts(column: Column, points: Sequence[str], nan: int) -> exp.Expr:
@@ -63,7 +67,7 @@ def _by_name(column: Column, rule: Mapping[str, Any], labels: Sequence[str]) -> 
         # The group [1, 2] of a text column holds '1' and '2'.
         rule = {name: [*map(_member_text, members)] for name, members in rule.items()}
     case = Bins.from_json(rule).expression(column.value, column.dialect)
-    if column.is_float:
+    if column.is_number:
         for number in [item for item in case.find_all(exp.Literal) if not item.is_string]:
             number.replace(column.literal(number.name))
     for label in (*(branch.args["true"] for branch in case.args["ifs"]), case.args["default"]):

@@ -6,7 +6,7 @@ sql/4_levels/remote_quantiles.sql explains the method, and judges the spans.
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -59,45 +59,49 @@ def find_cuts(db: Client, table: Table, name: str, rule: int | None, weight: str
 
 class _SpanCounter:
     def __init__(self, table: Table, name: str, weight: str | None) -> None:
-        self._session = table.session
-        self._column = column = table.columns[name]
-        rows = table.select(column.value, weight=weight).where(column.value.is_(exp.Null()).not_())
-        self._rows = rows.where(is_nan.not_()) if (is_nan := column.is_nan()) else rows
-        self._weight = table.weight(weight)
+        self._table = table
+        self._column = table.columns[name]
+        self._weight = weight
 
     def split(self, spans: Sequence[_Span]) -> list[_Span]:
         """Narrower spans for the rows of some spans, or of the whole column."""
-        column, value, rows = self._column, self._column.value, self._rows
-        if spans:
-            ranges = (value.between(column.literal(s.low), column.literal(s.high)) for s in spans)
-            rows = rows.where(exp.or_(*ranges, wrap=False))
-        keys = [value]
+        column = self._column
+        keys = [column.value]
         if (not spans or sum(span.n for span in spans) > FEW_ROWS) and (
-            pivots := self._pivots(rows, spans)
+            pivots := self._pivots(spans)
         ):
             keys = [bucket(column, pivots), self._is_among(pivots)]
             if len(spans) > 1:
                 keys.append(bucket(column, [span.high for span in spans]))
-        names = [f"k{place}" for place in range(len(keys))]
-        keyed = rows.select(
-            *map(exp.alias_, (value, self._weight, *keys), ("v", "w", *names)), append=False
-        )
+        named = {f"k{place}": key for place, key in enumerate(keys)}
+        keyed = self._rows(spans, named).subquery("keyed")
         ends = (column.sent(end(this=exp.column("v"))) for end in (exp.Min, exp.Max))
-        query = exp.select(*ends, "SUM(w)").from_(keyed.subquery("keyed")).group_by(*names)
+        query = exp.select(*ends, "SUM(w)").from_(keyed).group_by(*named)
         return [
             _Span(str(column.text(low)), str(column.text(high)), int(n))
-            for low, high, n in self._session.rows(query)
+            for low, high, n in self._table.session.rows(query)
         ]
+
+    def _rows(self, spans: Sequence[_Span], keys: Mapping[str, exp.Expr]) -> exp.Select:
+        """The keys and the value `v` of the rows in some spans, or of all that have a value."""
+        column, value = self._column, self._column.value
+        tests: list[exp.Expr] = [value.is_(exp.Null()).not_()]
+        if is_nan := column.is_nan():
+            tests.append(is_nan.not_())
+        if spans:
+            ranges = (value.between(column.literal(s.low), column.literal(s.high)) for s in spans)
+            tests.append(exp.or_(*ranges, wrap=False))
+        return self._table.rows({"v": value, **keys}, *tests, weight=self._weight)
 
     def _is_among(self, pivots: Sequence[str]) -> exp.Expr:
         test = self._column.value.isin(*map(self._column.literal, pivots))
         return exp.case().when(test, exp.Literal.number(1)).else_(exp.Literal.number(0))
 
-    def _pivots(self, rows: exp.Select, spans: Sequence[_Span]) -> list[str]:
+    def _pivots(self, spans: Sequence[_Span]) -> list[str]:
         """Ascending values that divide the rows about evenly. Any would give the same cuts."""
         column = self._column
-        drawn = rows.select(exp.alias_(column.value, "v"), append=False)
-        drawn = drawn.order_by(exp.Rand()).limit(_PIVOTS * _DRAWS_PER_PIVOT)
+        shuffled = self._rows(spans, {}).order_by(self._table.session.target.random())
+        drawn = shuffled.limit(_PIVOTS * _DRAWS_PER_PIVOT)
         query = exp.select(column.sent(exp.column("v"))).from_(drawn.subquery("drawn"))
-        values = self._session.rows(query.order_by("drawn.v"))
+        values = self._table.session.rows(query.order_by("drawn.v"))
         return [str(column.text(row[0])) for row in values[::_DRAWS_PER_PIVOT]]

@@ -9,6 +9,7 @@ from typing import Any
 from sqlglot import exp
 
 from pgdep.bins.dialects import Target
+from pgdep.engines.clickhouse import ClickHouseColumn
 from pgdep.engines.columns import Column
 from pgdep.errors import BadInput, Error
 
@@ -85,6 +86,14 @@ class _DuckDBSession(Session):
         return {name: Column.of_type(self.dialect, name, kind) for name, kind, *_ in described}
 
 
+class _ClickHouseSession(Session):
+    def _columns(self, everything: exp.Select) -> dict[str, Column]:
+        described = self._fetch(f"DESCRIBE ({self.target.render(everything)})")
+        return {
+            name: ClickHouseColumn.of_type(self.dialect, name, kind) for name, kind, *_ in described
+        }
+
+
 class _SparkSession(Session):
     def _fetch(self, text: str) -> Rows:
         return list(self.connection.sql(text).collect())
@@ -108,5 +117,7 @@ def open_session(connection: Any, dialect: str | None) -> Session:
             hint="Pass a connection string, an open psycopg 3 connection, a Spark session, "
             'or a DB-API connection and its dialect, such as dialect="snowflake".',
         )
-    kind = {"spark": _SparkSession, "duckdb": _DuckDBSession}.get(known or "", Session)
-    return kind(connection, str(name).lower().replace("postgresql", "postgres"))
+    name = str(name).lower().replace("postgresql", "postgres").replace("mariadb", "mysql")
+    by_dialect = _ClickHouseSession if name == "clickhouse" else Session
+    kind = {"spark": _SparkSession, "duckdb": _DuckDBSession}.get(known or "", by_dialect)
+    return kind(connection, name)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import sqlglot
 from sqlglot import exp
 
@@ -19,15 +21,29 @@ class Table:
             self._everything = self._everything.where(_condition(where_sql, session.dialect))
         self.columns = session.columns(self._everything)
 
-    def select(self, *outputs: exp.Expr, weight: str | None = None) -> exp.Select:
-        """A query over the rows, without those of no weight."""
-        query = self._everything.select(*(output.copy() for output in outputs), append=False)
-        return query if weight is None else query.where(self.columns[weight].value > 0)
+    def totals(self, *aggregates: exp.Expr) -> exp.Select:
+        """A query for one row of aggregates."""
+        return self._everything.select(*aggregates, append=False)
 
-    def weight(self, name: str | None) -> exp.Expr:
-        """What one row counts for."""
+    def rows(
+        self, outputs: Mapping[str, exp.Expr], *conditions: exp.Expr, weight: str | None = None
+    ) -> exp.Select:
+        """A query for named expressions of the rows, and for `w`, what each row counts for.
+
+        Rows of no weight are left out.
+        """
+        counts_for = self.columns[weight].value if weight else exp.Literal.number(1)
         # SQL Server adds in the type of the terms.
-        return exp.cast(self.columns[name].value if name else exp.Literal.number(1), "bigint")
+        outputs = {**outputs, "w": exp.cast(counts_for, "bigint")}
+        # Some engines prefer an alias to a column of the same name, so the two never meet.
+        prefix = "pgdep_"
+        while any(name.lower().startswith(prefix) for name in self.columns):
+            prefix += "x"
+        inner = self._everything.select(
+            *(exp.alias_(output, prefix + name) for name, output in outputs.items()), append=False
+        ).where(*conditions, counts_for > 0 if weight else None)
+        renamed = (exp.alias_(exp.column(prefix + name), name) for name in outputs)
+        return exp.select(*renamed).from_(inner.subquery("source_rows"))
 
 
 def _named(source: str, dialect: str) -> exp.Table:

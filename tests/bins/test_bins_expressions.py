@@ -140,6 +140,19 @@ def test_if_is_the_dialects_own(dialect, function):
     assert Bins.parse(TOLL).sql("toll", dialect, "if").startswith(function)
 
 
+def test_a_long_group_comes_in_lists_that_oracle_takes():
+    text = Bins.from_json({"many": list(range(2001))}).sql("v", "oracle")
+    lists = sqlglot.parse_one(text, read="oracle").find_all(exp.In)
+    assert sorted(len(each.expressions) for each in lists) == [1, 1000, 1000]
+    query = f"SELECT {sqlglot.transpile(text, 'oracle', 'duckdb')[0]} FROM range(1999, 2002) t (v)"
+    assert duckdb.sql(query).fetchall() == [("many",), ("many",), ("outside",)]
+
+
+@pytest.mark.parametrize("zone", ["", "+02:00"])
+def test_trino_keeps_microseconds(zone):
+    assert "TIMESTAMP(6)" in Bins.parse(f"[2024-01-01 00:00:00.000501{zone}]").sql("v", "trino")
+
+
 def test_an_expression_can_stand_for_the_column():
     text = Bins.parse("[10]").sql(sqlglot.parse_one("4 + 7"), "duckdb", "least_greatest")
     assert duckdb.sql(f"SELECT {text}").fetchall() == [(2,)]
@@ -162,6 +175,7 @@ def test_the_most_bins_compile_and_run(module_conn):
         (TOLL, {"style": "least_greatest", "decimals": -1}, "decimals must be"),
         ("a: x", {"style": "least_greatest"}, "needs numbers"),
         (str(list(range(60))), {"style": "if"}, "at most 50"),
+        (str(list(range(9))), {"style": "if", "dialect": "tsql"}, "at most 9"),
         ("dow", {"dialect": "teradata"}, "cannot write 'dow'"),
     ],
 )

@@ -1,11 +1,19 @@
-"""For tests and benchmarks: servers behind relays that count bytes, and a local Spark."""
+"""For tests and benchmarks: servers behind relays that count bytes, a local Spark and MariaDB."""
 
+import getpass
+import os
+import shutil
 import socket
 import socketserver
+import subprocess
+import tempfile
 import threading
+import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psycopg
+import pytest
 from psycopg import sql
 
 from pgdep.local_server import LocalServer
@@ -96,3 +104,30 @@ def local_spark(folder):
         "spark.sql.warehouse.dir": str(folder),
     }
     return SparkSession.builder.config(map=settings).getOrCreate()
+
+
+@contextmanager
+def local_mariadb():
+    """A connection to a new MariaDB server, which only listens on a socket of its own."""
+    import pymysql
+
+    program = shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not program:
+        pytest.skip("MariaDB is not installed")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "socket")
+        settings = [f"--datadir={folder}", f"--socket={path}", f"--user={getpass.getuser()}"]
+        settings += ["--skip-networking", "--skip-grant-tables", "--innodb-log-file-size=8M"]
+        with subprocess.Popen(
+            [program, "--no-defaults", *settings], stderr=subprocess.DEVNULL
+        ) as server:
+            try:
+                while not path.exists():
+                    assert server.poll() is None, "MariaDB did not start"
+                    time.sleep(0.05)
+                with pymysql.connect(unix_socket=str(path), autocommit=True) as connection:
+                    connection.query("CREATE DATABASE lake COLLATE utf8mb4_nopad_bin")
+                    connection.select_db("lake")
+                    yield connection
+            finally:
+                server.kill()

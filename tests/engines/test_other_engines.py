@@ -13,6 +13,7 @@ from agreement import assert_same
 from clusters import local_spark
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sqlglot import exp
 
 import pgdep
 from pgdep.engines import counting, quantiles
@@ -256,7 +257,7 @@ def test_quantiles_equal_postgresqls_on_any_distribution(duck, lake, home, monke
 
 @pytest.mark.parametrize(
     "dialect",
-    ["bigquery", "clickhouse", "mysql", "oracle", "redshift", "snowflake", "trino", "tsql"],
+    ["bigquery", "oracle", "redshift", "snowflake", "trino", "tsql"],
 )
 def test_other_dialects_mean_the_same_once_translated(dialect, duck, lake, home):
     """These engines are not run: sqlglot reads each query back, and DuckDB runs that."""
@@ -278,6 +279,17 @@ def test_other_dialects_mean_the_same_once_translated(dialect, duck, lake, home)
     assert_same(
         pgdep.connect(Translator(), dialect, database=home.connection).scan("t"), lake.scan("t")
     )
+
+
+def test_the_most_bins_nest_no_deeper_than_sql_server_allows(duck, lake, queries):
+    duck.execute("CREATE TABLE t AS SELECT i AS x, i % 2 AS y FROM range(2000) AS r (i)")
+    cells = lake.counts("t", "x", "y", bins={"x": list(range(1, 1999, 2))})
+    assert [cell.n for cell in cells] == [1] * 2000
+
+    def depth(case):
+        return 0 if case is None else 1 + depth(case.find_ancestor(exp.Case))
+
+    assert max(depth(case) for query, _ in queries for case in query.find_all(exp.Case)) <= 10
 
 
 def test_only_counts_travel_and_pairs_share_passes(duck, lake, queries):
