@@ -26,6 +26,7 @@ from pgdep.rows.drivers import Driver as Driver
 from pgdep.rows.measuring import BinaryRule as BinaryRule
 from pgdep.rows.measuring import Cell as Cell
 from pgdep.rows.measuring import Dependency as Dependency
+from pgdep.rows.measuring import DescribedColumn as DescribedColumn
 from pgdep.rows.measuring import PlanStep as PlanStep
 from pgdep.rows.network import Edge as Edge
 from pgdep.rows.planner import StatisticsSuggestion as StatisticsSuggestion

@@ -14,6 +14,19 @@ from pgdep.cli.scan_summary import show_scan
 
 @click.command()
 @options.source
+@options.together(options.columns, options.exclude, options.row_options)
+@options.output
+def describe(db: Database, out: Output, **arguments: Any) -> None:
+    """Show what each column is taken to be, and why.
+
+    Quantities and times are cut into bins, and a scan leaves out identifiers. To overrule that,
+    give --bins: "none" makes a category, and cut points or quantiles a quantity.
+    """
+    out.show(db.describe(**arguments))
+
+
+@click.command()
+@options.source
 @options.scan_options
 @options.jobs
 @click.option("--refine", is_flag=True, help="Replace rough p-values by a permutation test's.")

@@ -19,7 +19,7 @@ _DRAWINGS = {"graphviz": to_graphviz, "mermaid": to_mermaid}
 @options.alpha
 @click.option("--max-given", type=int, metavar="N", help="Test given up to N columns. Default: 3.")
 @options.min_mu("Also remove an edge that is weaker than this, alone or given others.")
-@options.together(options.columns, options.unit, options.row_options)
+@options.together(options.columns, options.exclude, options.unit, options.row_options)
 @options.output
 def network(db: Database, out: Output, draw: str | None, **arguments: Any) -> None:
     """Find the dependencies that no other columns explain.

@@ -73,6 +73,7 @@ dsn = click.option(
     "--dsn", metavar="DSN", help="Connection string or URL. Default: the PG* variables."
 )
 columns = names_option("--columns", help="Only these columns. Default: all.")
+exclude = names_option("--exclude", help="Leave out these columns.")
 given = names_option("--given", help="Measure within each value of these columns.")
 unit = names_option(
     "--unit",
@@ -96,7 +97,7 @@ where = click.option(
     "--where", "--where-sql", "where_sql", metavar="SQL", help="Only rows that meet this condition."
 )
 sample = click.option(
-    "--sample", type=float, metavar="FRACTION", help="Read this share of the rows, such as 0.1."
+    "--sample", type=float, metavar="SIZE", help="Read a share (0.1) or a number (50000) of rows."
 )
 seed = click.option("--seed", type=float, metavar="NUMBER", help="Chooses the sample.")
 jobs = click.option(
@@ -111,7 +112,7 @@ alpha = click.option("--alpha", type=float, metavar="P", help="The tests' level.
 
 row_options = together(bins, nulls, weight, where, sample, seed)
 pair_options = together(given, unit, row_options)
-scan_options = together(columns, pair_options)
+scan_options = together(columns, exclude, pair_options)
 
 
 def min_mu(help: str) -> Decorator:

@@ -41,7 +41,7 @@ def _page_path(_context: object, _option: object, path: Path) -> Path:
     type=click.Choice(OPTIONAL_SECTIONS),
     help="Leave out a section, to save its time. Repeatable.",
 )
-@options.together(options.columns, options.unit, options.row_options)
+@options.together(options.columns, options.exclude, options.unit, options.row_options)
 def report(db: Database, output: Path, **arguments: Any) -> None:
     """Write one HTML page about a table, which works offline.
 

@@ -17,7 +17,9 @@ from pgdep.cli.output import Output, progress_bar
     "--max-columns", type=int, metavar="N", help="Up to N determining columns, 1 to 3. Default: 1."
 )
 @options.min_mu("Only rules at least this strong; 1 for exact ones. Default: 0.7.")
-@options.together(options.columns, options.weight, options.where, options.sample, options.seed)
+@options.together(
+    options.columns, options.exclude, options.weight, options.where, options.sample, options.seed
+)
 @options.output
 def functional_dependencies(db: Database, out: Output, **arguments: Any) -> None:
     """List the rules "X determines Y" that hold exactly or nearly.

@@ -42,6 +42,7 @@ class ScanOptions(Options, total=False):
     """The options of a call over many pairs."""
 
     columns: Names | None
+    exclude: Names | None
 
 
 class Cast(NamedTuple):
@@ -53,7 +54,7 @@ class Cast(NamedTuple):
 
 _TYPE_BY_NAME = {
     **dict.fromkeys(("source", "parent", "child", "through"), "regclass"),
-    **dict.fromkeys(("columns", "given", "unit", "via", "parent_key"), "text[]"),
+    **dict.fromkeys(("columns", "exclude", "given", "unit", "via", "parent_key"), "text[]"),
     **dict.fromkeys(("sample", "seed", "alpha", "min_mu"), "float8"),
     **dict.fromkeys(("child_columns", "child_via", "child_key"), "text[]"),
     "bins": "jsonb",

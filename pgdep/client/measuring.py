@@ -1,4 +1,4 @@
-"""Measuring pairs of columns: tau, scan, counts, binary_rule and measure."""
+"""Measuring pairs of columns: describe, tau, scan, counts, binary_rule and measure."""
 
 from __future__ import annotations
 
@@ -14,11 +14,24 @@ from pgdep.client.sources import Source
 from pgdep.client.topic import Topic
 from pgdep.errors import BadInput
 from pgdep.results import Result
-from pgdep.rows.measuring import BinaryRule, Cell, Dependency, PlanStep
+from pgdep.rows.measuring import BinaryRule, Cell, Dependency, DescribedColumn, PlanStep
 
 
 class Measuring(Topic):
     """Read-only measures. Everywhere, x predicts y."""
+
+    def describe(
+        self,
+        source: Source,
+        *,
+        columns: Names | None = None,
+        exclude: Names | None = None,
+        **options: Unpack[RowOptions],
+    ) -> Result[DescribedColumn]:
+        """What every method takes each column to be, with its bins and the reason."""
+        return self._client.call(
+            "describe", DescribedColumn, source=source, columns=columns, exclude=exclude, **options
+        )
 
     def tau(self, source: Source, x: Names, y: str, **options: Unpack[Options]) -> Dependency:
         """How well column x, or several columns together, predict column y."""

@@ -80,7 +80,9 @@ def _refined(
     """The row with a better p-value, if that could matter and is affordable."""
     from pgdep.randomization.methods import design_of, draw_cost, null_distribution
 
-    observed = read_design(client, source, row.x, row.y, {**options, "columns": None, "unit": []})
+    observed = read_design(
+        client, source, row.x, row.y, {**options, "columns": None, "exclude": None, "unit": []}
+    )
     design = design_of(observed)
     if observed["uncorrected_p"] >= _LARGEST_UNCORRECTED_P or draw_cost(design) > _LARGEST_DRAW:
         return row

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 
@@ -28,23 +28,38 @@ _WITH_GROUPING_SETS = frozenset({
 })  # fmt: skip
 
 
+class Totals(NamedTuple):
+    """A column's rows, those of them that are not NULL, and its distinct values."""
+
+    rows: int
+    present: int
+    seen: int
+
+
 class Counter:
     """Counts one table's rows."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
         self._rows = math.inf
-        self._distinct: dict[str, int] = {}
+        self.totals: dict[str, Totals] = {}
 
-    def keys(self, names: Sequence[str]) -> list[str]:
-        """The columns that differ in every row, whose values need not travel."""
-        if new := [name for name in names if name not in self._distinct]:
-            values = (self._table.columns[name].value.copy() for name in new)
-            counts = (exp.Count(this=exp.Distinct(expressions=[value])) for value in values)
-            query = self._table.totals(exp.Count(this=exp.Star()), *counts)
-            self._rows, *distinct = self._table.session.rows(query)[0]
-            self._distinct.update(zip(new, distinct, strict=True))
-        return [name for name in names if self._distinct[name] == self._rows > 1]
+    def survey(self, names: Sequence[str], weight: str | None) -> None:
+        """Find the totals of some columns in one pass, so that a key's values need not travel."""
+        new = {f"c{place}": name for place, name in enumerate(names) if name not in self.totals}
+        if not new:
+            return
+        values = {alias: self._table.columns[name].value for alias, name in new.items()}
+        query = exp.select("SUM(w)").from_(
+            self._table.rows(values, weight=weight).subquery("valued")
+        )
+        for alias in new:
+            present = f"SUM(CASE WHEN {alias} IS NULL THEN 0 ELSE w END)"
+            query = query.select(present, f"COUNT(DISTINCT {alias})", copy=False)
+        rows, *found = (int(total or 0) for total in self._table.session.rows(query)[0])
+        self._rows = rows
+        for place, name in enumerate(new.values()):
+            self.totals[name] = Totals(rows, found[2 * place], found[2 * place + 1])
 
     def tables(
         self, groupings: Sequence[Grouping], weight: str | None
@@ -57,11 +72,11 @@ class Counter:
             yield from self._count(batch, weight)
 
     def _is_known(self, level: Level) -> bool:
-        return level.plain is not None and level.name in self._distinct
+        return level.plain is not None and level.name in self.totals
 
     def _levels(self, level: Level) -> float:
         if self._is_known(level):
-            return self._distinct[level.name] + 1
+            return self.totals[level.name].seen + 1
         return level.most or MOST_CELLS
 
     def _passes(self, groupings: Sequence[Grouping]) -> Iterator[list[Grouping]]:

@@ -18,7 +18,7 @@ from pgdep.errors import BadInput
 from pgdep.local_server.private import private_client
 from pgdep.results import Result
 from pgdep.rows.drivers import Driver
-from pgdep.rows.measuring import Cell, Dependency
+from pgdep.rows.measuring import Cell, Dependency, DescribedColumn
 
 T = TypeVar("T")
 
@@ -53,6 +53,10 @@ class Engine:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def describe(self, source: str, **options: Unpack[ScanOptions]) -> Result[DescribedColumn]:
+        """What every method takes each column to be, with its bins and the reason."""
+        return self._call(self.database.describe, source, options)
 
     def tau(self, source: str, x: Names, y: str, **options: Unpack[Options]) -> Dependency:
         """How well column x, or several columns together, predict column y."""

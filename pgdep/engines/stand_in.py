@@ -16,8 +16,8 @@ from pgdep.client.arguments import quote
 from pgdep.client.base import Client
 from pgdep.engines.counting import Counter, Grouping
 from pgdep.engines.levels import Level, level_of
-from pgdep.engines.quantiles import find_cuts
 from pgdep.engines.table import Table
+from pgdep.engines.values import listed_values
 from pgdep.errors import Error
 from pgdep.results import Row
 
@@ -27,6 +27,8 @@ _Need = Mapping[str, Any]
 _SUPPLIES = 'pg_temp."pgdep supplies"'
 _NEED_MESSAGE = "pgdep needs"
 _NOT_SUPPLIED = "PD001"
+# By default, so few values stay as they are.
+_MOST_UNCUT = 20
 
 
 class StandIn:
@@ -84,18 +86,25 @@ class StandIn:
 
     def _supply(self, needs: Sequence[_Need]) -> None:
         keys_by_weight: dict[str | None, dict[Grouping, str]] = {}
+        profiled = [need for need in needs if need["kind"] == "values"]
+        self._counter.survey([need["name"] for need in profiled], needs[0]["weight"])
         for need in needs:
-            if need["kind"] == "keys":
-                self._store(need["key"], [json.dumps(self._counter.keys(need["names"]))])
-            elif need["kind"] == "cuts":
-                cuts = find_cuts(self._db, self._table, need["name"], need["rule"], need["weight"])
-                self._store(need["key"], [cuts])
+            if need["kind"] == "values":
+                self._store(need["key"], [*map(json.dumps, self._profile(need))])
             else:
                 grouping = tuple(map(self._level, need["levels"]))
                 keys_by_weight.setdefault(need["weight"], {})[grouping] = need["key"]
         for weight, keys in keys_by_weight.items():
             for grouping, parts in self._counter.tables(list(keys), weight):
                 self._store(keys[grouping], [json.dumps(it, separators=(",", ":")) for it in parts])
+
+    def _profile(self, need: _Need) -> list[object]:
+        """A column's totals, and its values and their counts if it may be cut into bins."""
+        name, weight, bins = need["name"], need["weight"], need["bins"]
+        totals = self._counter.totals[name]
+        if bins is None or (bins == 0 and totals.seen <= _MOST_UNCUT):
+            return [totals._asdict(), [], []]
+        return [totals._asdict(), *listed_values(self._table, name, weight, bins, need["most"])]
 
     def _level(self, wanted: Mapping[str, Any]) -> Level:
         if (key := repr(wanted)) not in self._levels:

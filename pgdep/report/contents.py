@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pgdep.overview import SMALLEST_MU, Overview, is_near_key, is_notable
+from pgdep.overview import SMALLEST_MU, Overview, is_notable
 from pgdep.report.count_table import CountTable
 from pgdep.rows.drivers import Driver
 from pgdep.rows.measuring import Dependency
@@ -40,10 +40,8 @@ class Contents:
 
     @property
     def linkable_pairs(self) -> list[Dependency]:
-        """The notable pairs without a near key, which would link to every column."""
-        near_keys = {row.x for row in self.overview.rows if is_near_key(row)}
-        notable = filter(is_notable, self.overview.pairs)
-        return [row for row in notable if near_keys.isdisjoint((row.x, row.y))]
+        """The pairs that are worth a link."""
+        return [*filter(is_notable, self.overview.pairs)]
 
     def table_of(self, x: str, y: str) -> CountTable | None:
         """The count table of x predicting y, if it was small enough to keep."""

@@ -11,7 +11,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from pgdep.display import number
-from pgdep.overview import Overview, is_near_key, is_notable, is_significant
+from pgdep.overview import Overview, is_notable, is_significant
 from pgdep.report.charts import ACCENT, Figure, figure, label
 from pgdep.rows.measuring import Dependency
 
@@ -25,7 +25,7 @@ Pairs = Mapping[tuple[str, str], Dependency]
 
 def shown_columns(overview: Overview) -> list[str]:
     """The columns in the strongest pairs, ordered so that those that go together are adjacent."""
-    rows = [*overview.pairs, *overview.tested]
+    rows = overview.pairs
     names = sorted(list(dict.fromkeys(n for row in rows for n in (row.x, row.y)))[:MOST_COLUMNS])
     if len(names) < 3:
         return names
@@ -44,8 +44,7 @@ def heatmap(names: Sequence[str], pairs: Pairs) -> Figure:
     """Colour follows the square root of mu, since most real effects are small on its scale."""
     grid = [[pairs.get((x, y)) for y in names] for x in names]
     cell = min(48, max(13, _GRID_PIXELS // len(names)))
-    near_keys = {row.x for row in pairs.values() if is_near_key(row)}
-    labels = [label(name) + (" \u2020" if name in near_keys else "") for name in names]
+    labels = [*map(label, names)]
     margin = round(min(28, max(map(len, names))) * _CHARACTER_PIXELS) + 44
     side = cell * len(names)
     trace = {

@@ -11,7 +11,6 @@ from plotly.offline import get_plotlyjs
 
 from pgdep import display
 from pgdep.overview import (
-    is_near_key,
     is_notable,
     is_significant,
     pair_note,
@@ -57,7 +56,6 @@ def render(contents: Contents) -> Report:
             edges=edges,
             weakest_edge=contents.weakest_edge,
             tested_columns=len({name for pair in pairs for name in pair}),
-            has_near_keys=any(map(is_near_key, pairs.values())),
             made=datetime.now(UTC),
             version=__version__,
             plotly=get_plotlyjs(),
@@ -85,7 +83,6 @@ def _environment() -> Environment:
     )
     environment.tests.update(
         significant=is_significant,
-        near_key=is_near_key,
         notable=is_notable,
         false_lead=_is_false_lead,
     )

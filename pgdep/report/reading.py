@@ -23,7 +23,7 @@ from pgdep.rows.network import Edge
 from pgdep.rows.related import Relationship
 
 OPTIONAL_SECTIONS = ("network", "rules", "related")
-_RULE_OPTIONS = ("columns", "weight", "where_sql", "sample", "seed")
+_RULE_OPTIONS = ("columns", "exclude", "weight", "where_sql", "sample", "seed")
 _LIMIT_EXCEEDED, _NOT_SUPPORTED, _NO_PRIVILEGE = "54", "0A000", "42501"
 # The readable tables that a foreign key joins to the source, in either direction.
 _JOINS = """
@@ -47,6 +47,7 @@ class Reporting(Drivers, Rules, Network, Related):
         *,
         skip: Collection[str] = (),
         columns: Names | None = None,
+        exclude: Names | None = None,
         unit: Names | None = None,
         progress: Progress | None = None,
         **options: Unpack[RowOptions],
@@ -63,7 +64,7 @@ class Reporting(Drivers, Rules, Network, Related):
                 f'there is no section "{min(unknown)}" to skip',
                 hint=f"Choose from {', '.join(OPTIONAL_SECTIONS)}.",
             )
-        chosen: dict[str, Any] = {"columns": columns, "unit": unit, **options}
+        chosen: dict[str, Any] = {"columns": columns, "exclude": exclude, "unit": unit, **options}
         chosen = {name: value for name, value in chosen.items() if value is not None}
         with self.snapshot():
             with self._client.suggesting_tables():

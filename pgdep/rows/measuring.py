@@ -99,3 +99,18 @@ class PlanStep(Row):
     estimated_rows: float | None
     estimated_seconds: float | None
     query: str | None
+
+
+@dataclass(frozen=True, repr=False)
+class DescribedColumn(Row):
+    """One column of a source, as pgdep treats it."""
+
+    spare = ("data_type", "bins", "null_rows")
+
+    column_name: str
+    data_type: str
+    kind: str
+    levels: int | None
+    null_rows: int | None
+    bins: str | None
+    reason: str

@@ -13,10 +13,36 @@ BEGIN
         WHEN 'key_y' THEN 'Not testable: {{y}} is different in every row.'
         WHEN 'untestable' THEN 'Not testable: every shuffle of {{y}} would give the same score.'
         WHEN 'unsupported' THEN 'Not testable: {{x}} or {{y}} has a type that cannot be grouped.'
+        WHEN 'identifier' THEN
+            'Not counted: the values of {{column}} hardly repeat. Name it in columns to count it.'
+        WHEN 'sample' THEN 'From a sample of {{percent}}% of the rows.'
+
+        -- Why a column is of its kind.
+        WHEN 'because_bins' THEN 'The bins option says so.'
+        WHEN 'because_type' THEN 'By its type.'
+        WHEN 'because_ungroupable' THEN 'PostgreSQL cannot group its type.'
+        WHEN 'because_one_value' THEN 'It has only one value.'
+        WHEN 'because_few_values' THEN 'It has at most 20 values.'
+        WHEN 'because_unique' THEN 'It is declared unique.'
+        WHEN 'because_distinct' THEN 'It is different in every row.'
+        WHEN 'because_seldom_repeats' THEN 'Its values hardly repeat.'
+        WHEN 'because_serial' THEN 'A sequence gives its values.'
+        WHEN 'because_primary_key' THEN 'It is part of the primary key.'
+        WHEN 'because_foreign_key' THEN 'It is a foreign key.'
+        WHEN 'because_named_as_code' THEN 'It is named like a code.'
+        WHEN 'because_sequence' THEN 'It numbers the rows.'
+        WHEN 'because_long_numbers' THEN 'Its numbers are as long as serial numbers.'
+        WHEN 'because_jagged' THEN 'Neighbouring numbers are not alike in frequency.'
+        WHEN 'because_even' THEN 'Nothing shows that its numbers measure anything.'
+        WHEN 'because_fractions' THEN 'It has many values, some of them fractions.'
+        WHEN 'because_varied' THEN 'Its numbers hardly repeat, and do not number the rows.'
+        WHEN 'because_thins_out' THEN 'Its numbers thin out towards one end.'
+        WHEN 'because_smooth' THEN 'Neighbouring numbers are alike in frequency.'
+        WHEN 'because_heaped' THEN 'Round numbers are the commonest.'
+        WHEN 'because_signed' THEN 'Its numbers lie on both sides of zero.'
+        WHEN 'because_named_as_quantity' THEN 'It is named like a quantity, and could be one.'
 
         -- Columns and their NULLs.
-        WHEN 'may_be_quantity' THEN
-            '{{column}} is counted as categories. If it is a quantity, bin it'
         WHEN 'nulls_carry_all' THEN
             'NULLs carry this dependency: without them, nothing is left to test.'
         WHEN 'nulls_carry_most' THEN
@@ -36,7 +62,6 @@ BEGIN
             'Likely leak: it all but determines {{y}}, so one may be derived from the other.'
         WHEN 'names_things' THEN
             'It has so many values that it names things rather than describes them.'
-        WHEN 'in_deciles' THEN 'A quantity: its gain and leading values use deciles.'
 
         -- Rules.
         WHEN 'key_rule' THEN 'A key: it determines every other column.'

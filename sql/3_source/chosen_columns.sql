@@ -1,6 +1,7 @@
 -- Settles which columns a call measures.
 
--- The columns of a many-pair call: those named, or all that the caller may read.
+-- The columns of a many-pair call: those named, or all that the caller may read, less those
+-- excluded.
 CREATE FUNCTION pgdep._scanned_names(request pgdep._request, columns text[], most int DEFAULT 1000)
 RETURNS text[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -9,7 +10,8 @@ DECLARE
         SELECT name
         FROM unnest(coalesce(pgdep._column_names(request.source, columns),
                              pgdep._readable_columns(request.source))) AS name
-        WHERE name <> ALL (request.given) AND name IS DISTINCT FROM request.weight);
+        WHERE name <> ALL (request.given || request.exclude)
+          AND name IS DISTINCT FROM request.weight);
 BEGIN
     IF cardinality(names) > most THEN
         PERFORM pgdep._refuse(

@@ -92,10 +92,34 @@ BEGIN
 END
 $$;
 
+-- What a request's drawn_by must be for a sample.
+CREATE FUNCTION pgdep._way_to_draw(request pgdep._request) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN CASE
+        WHEN request.kind = 'table' THEN (
+            SELECT CASE WHEN relhassubclass THEN 'part_and_ctid' ELSE 'ctid' END
+            FROM pg_class WHERE oid = request.source)
+        WHEN request.kind = 'shards' AND pgdep._shards_have_ctid(request) THEN 'ctid'
+        ELSE 'values' END;
+END
+$$;
+
+-- The exact number of a request's rows, whatever their weights. Shards count their own.
+CREATE FUNCTION pgdep._counted_rows(request pgdep._request) RETURNS bigint
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT coalesce(sum(n), 0) FROM pgdep._read(request, coalesce(
+        CASE WHEN request.kind = 'shards' THEN pgdep._on_each_shard(request, 'count(*)', '') END,
+        'SELECT count(*) ' || pgdep._rows_from(request))) AS counted (n bigint));
+END
+$$;
+
 CREATE FUNCTION pgdep._new_request(
     caller_path text, source regclass, given text[] DEFAULT NULL, bins jsonb DEFAULT NULL,
     nulls text DEFAULT NULL, weight text DEFAULT NULL, unit text[] DEFAULT NULL,
-    where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL
+    where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL,
+    exclude text[] DEFAULT NULL
 ) RETURNS pgdep._request
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -107,11 +131,11 @@ BEGIN
         PERFORM pgdep._refuse(
             format('nulls cannot be "%s"', left(nulls, 100)),
             'Use ''level'' to count NULL as a value, or ''drop'' to leave such rows out.');
-    ELSIF NOT (sample > 0 AND sample <= 1) THEN
+    ELSIF NOT (sample > 0 AND sample < 'Infinity' AND (sample < 1 OR sample = trunc(sample))) THEN
         PERFORM pgdep._refuse(
             format('sample cannot be %s', sample),
-            'Give a fraction above 0 and up to 1: 0.1 reads a tenth of the rows.');
-    ELSIF sample < 1 AND weight IS NOT NULL THEN
+            'Give a fraction, such as 0.1 for a tenth of the rows, or a number of rows above 1.');
+    ELSIF sample <> 1 AND weight IS NOT NULL THEN
         PERFORM pgdep._refuse(
             'a weighted table cannot be sampled',
             'Sampling would take or leave whole cells, which makes dependencies. Leave it out.');
@@ -133,7 +157,7 @@ BEGIN
         PERFORM pgdep._refuse('given or unit names more than the limit of 100 columns',
                               'Name fewer.', '54011');
     END IF;
-    request.sample := nullif(sample, 1);
+    request.exclude := coalesce(pgdep._column_names(source, exclude), '{}');
     request.seed := coalesce(seed, 0);
 
     IF request.where_sql IS NOT NULL THEN
@@ -153,12 +177,12 @@ BEGIN
         request.weight := pgdep._column_name(source, weight);
         PERFORM pgdep._check_weights(request);
     END IF;
-    IF request.sample IS NOT NULL THEN
-        request.drawn_by := CASE
-            WHEN request.kind = 'table' AND has_children THEN 'part_and_ctid'
-            WHEN request.kind = 'table' THEN 'ctid'
-            WHEN request.kind = 'shards' AND pgdep._shards_have_ctid(request) THEN 'ctid'
-            ELSE 'values' END;
+    IF sample > 1 THEN
+        sample := sample / greatest(1, pgdep._counted_rows(request));
+    END IF;
+    IF sample < 1 THEN
+        request.drawn_by := pgdep._way_to_draw(request);
+        request.sample := sample;
     END IF;
     RETURN request;
 END

@@ -91,3 +91,11 @@ CREATE FUNCTION pgdep._row_count(request pgdep._request) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT coalesce('sum(' || quote_ident(request.weight) || '::bigint)::bigint', 'count(*)')
 $$;
+
+-- The note for a result that has no sample column.
+CREATE FUNCTION pgdep._sample_note(request pgdep._request) RETURNS jsonb
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT pgdep._note('sample', jsonb_build_object(
+        'percent', to_char(100 * request.sample, '9.9EEEE')::float8))
+    WHERE request.sample IS NOT NULL
+$$;

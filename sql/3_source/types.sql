@@ -22,6 +22,7 @@ CREATE TYPE pgdep._request AS (
     drop_nulls boolean,
     bins jsonb,
     given text[],
+    exclude text[],
     unit text[]             -- NULL: from foreign keys. Empty: rows are independent.
 );
 
@@ -36,5 +37,13 @@ CREATE TYPE pgdep._column AS (
     labels text[],
     bins jsonb,             -- The bins in force, in the form that the bins option takes.
     is_key boolean,         -- Whether every row is known to have a level of its own.
-    may_be_quantity boolean -- An integer, by default a category, whose name suggests no identifier.
+    value text,             -- The SQL expression for the value itself, whatever its bins.
+    role text,              -- What it is to a person: the kind that describe shows.
+    reason text,            -- Why, as the end of a note's code.
+    is_ordered boolean,     -- Whether it is cut into ranges, which ascend with their numbers.
+    is_serial boolean,      -- Whether it numbers the rows.
+    -- Estimates from the fixed sample. NULL if the column was not judged.
+    levels float8,          -- Its distinct values.
+    repeats float8,         -- How many other rows share a row's value, on average.
+    may_be_entity boolean   -- Whether many values repeat, and it is neither a quantity nor a time.
 );

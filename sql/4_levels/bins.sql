@@ -270,6 +270,9 @@ BEGIN
         pieces := ARRAY(SELECT ROW(array_position(codes, code), low, high, has_low, has_high,
                                    is_range) FROM unnest(pieces));
     END IF;
+    binned.is_ordered := (SELECT bool_and(is_range) FROM unnest(pieces));
+    binned.role := CASE WHEN NOT binned.is_ordered THEN 'category'
+                        WHEN binned.type ~ '^(date|time)' THEN 'time' ELSE 'quantity' END;
     binned.labels := binned.labels || '{outside,NaN}'::text[];
     binned.level := pgdep._pieces_level(request, binned, pieces, cuts IS NOT NULL);
     binned.kind := 'binned';

@@ -1,54 +1,115 @@
 -- Decides how each column's values become levels.
 
--- Columns, by their exact names, with the bins that the request or their type gives them.
-CREATE FUNCTION pgdep._columns(request pgdep._request, names text[]) RETURNS pgdep._column[]
+-- The number of quantiles that a rule of the bins option asks for, checked.
+CREATE FUNCTION pgdep._quantile_count(plain pgdep._column, rule jsonb) RETURNS int
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF rule::numeric NOT BETWEEN 2 AND 1000 OR rule::numeric % 1 <> 0 THEN
+        PERFORM pgdep._refuse_bins(plain, format('%s is not a number of quantiles', rule),
+                                   'Give a whole number from 2 to 1000. One cut point is [18].');
+    ELSIF NOT pgdep._has_ranges(plain) THEN
+        PERFORM pgdep._refuse_bins(plain, format('its type, %s, has no quantiles', plain.type),
+                                   'Use named groups, such as {"west": ["CA", "OR"]}.');
+    END IF;
+    RETURN rule::numeric;
+END
+$$;
+
+-- A column cut as its profile says, if at all. Only default edges are rounded.
+CREATE FUNCTION pgdep._in_quantiles(
+    request pgdep._request, plain pgdep._column, profile pgdep._profile, bins int
+) RETURNS pgdep._column
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF profile.cuts IS NULL THEN
+        RETURN plain;
+    END IF;
+    RETURN pgdep._binned(request, plain, CASE bins
+        WHEN 0 THEN pgdep._round_edges(profile.cuts, plain.type)
+        ELSE jsonb_path_query_array(profile.cuts, '$[*][1]') END);
+END
+$$;
+
+-- Columns, by their exact names, each with its role and its bins. A caller that needs only their
+-- levels can spare the reading of those that are never cut, which then pass for categories.
+CREATE FUNCTION pgdep._columns(
+    request pgdep._request, names text[], judges_all boolean DEFAULT true
+) RETURNS pgdep._column[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     columns pgdep._column[] := '{}'::pgdep._column[];
-    described pgdep._column;
+    one pgdep._column;
     rule jsonb;
-    cut_queries text[] := '{}'::text[];
-    cut record;
+    places int[] := '{}'::int[];
+    bins int[];
+    profiles pgdep._profile[];
 BEGIN
     FOR place IN 1 .. cardinality(names) LOOP
-        described := pgdep._described(request, names[place]);
-        rule := request.bins -> described.name;
-        IF jsonb_typeof(rule) = 'number' OR rule IS NULL AND described.kind = 'continuous' THEN
-            cut_queries := cut_queries || format(
-                'SELECT %s, (%s)', place, pgdep._quantiles_query(request, described, rule));
-        ELSIF rule <> '"none"' THEN
-            described := pgdep._binned(request, described, rule);
+        one := pgdep._described(request, names[place]);
+        rule := request.bins -> one.name;
+        IF rule IS NOT NULL AND one.kind <> 'unsupported' THEN
+            one.reason := 'bins';
+            one.role := 'category';
         END IF;
-        columns[place] := described;
+        IF jsonb_typeof(rule) = 'number' THEN
+            places := places || place;
+            bins := bins || pgdep._quantile_count(one, rule);
+        ELSIF rule <> '"none"' THEN
+            one := pgdep._binned(request, one, rule);
+        ELSIF rule IS NULL AND one.kind <> 'unsupported'
+              AND (judges_all OR pgdep._has_ranges(one) OR request.kind = 'stand_in') THEN
+            places := places || place;
+            bins := bins || CASE WHEN pgdep._has_ranges(one) THEN 0 END;
+        END IF;
+        columns[place] := one;
     END LOOP;
 
-    IF cut_queries <> '{}' THEN
-        IF cardinality(cut_queries) > 1 THEN
-            request := pgdep._with_estimate(request, names);
+    IF places <> '{}' THEN
+        profiles := pgdep._profile_columns(request, pgdep._columns_at(columns, places), bins);
+    END IF;
+    FOR turn IN 1 .. cardinality(places) LOOP
+        one := columns[places[turn]];
+        IF bins[turn] = 0 OR bins[turn] IS NULL THEN
+            one := pgdep._with_role(request, one, profiles[turn]);
         END IF;
-        FOR cut IN
-            SELECT * FROM pgdep._read_all(
-                request, cut_queries, 'place int, points jsonb',
-                3e-7 * request.estimated_rows * cardinality(cut_queries))
-                AS cuts (place int, points jsonb)
-            WHERE points IS NOT NULL
-        LOOP
-            columns[cut.place] := pgdep._binned(request, columns[cut.place], cut.points);
-        END LOOP;
-    END IF;
-    IF request.kind = 'stand_in' THEN
-        RETURN pgdep._with_supplied_keys(request, columns);
-    END IF;
+        IF bins[turn] > 0 OR one.role IN ('quantity', 'time') THEN
+            one := pgdep._in_quantiles(request, one, profiles[turn], bins[turn]);
+        END IF;
+        columns[places[turn]] := one;
+    END LOOP;
     RETURN columns;
 END
 $$;
 
--- The same, for columns that the call cannot do without.
+-- The columns of a call over many. An identifier that `wanted` does not name is not to be counted.
+CREATE FUNCTION pgdep._scanned_columns(request pgdep._request, wanted text[], most int DEFAULT 1000)
+RETURNS pgdep._column[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    columns pgdep._column[] := pgdep._columns(request, pgdep._scanned_names(request, wanted, most));
+BEGIN
+    FOR place IN 1 .. cardinality(columns) LOOP
+        IF wanted IS NULL AND columns[place].role IN ('identifier', 'document') THEN
+            columns[place].kind := 'unsupported';
+        END IF;
+    END LOOP;
+    RETURN columns;
+END
+$$;
+
+-- The bins option under which these columns get the same levels from other rows.
+CREATE FUNCTION pgdep._pinned_bins(columns pgdep._column[]) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT jsonb_object_agg(name, coalesce(bins, '"none"')) FROM unnest(columns)
+    WHERE bins IS NOT NULL OR role = 'category'
+$$;
+
+-- What _columns gives, for columns that the call cannot do without.
 CREATE FUNCTION pgdep._countable_columns(request pgdep._request, names text[])
 RETURNS pgdep._column[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    columns CONSTANT pgdep._column[] := pgdep._columns(request, names);
+    columns CONSTANT pgdep._column[] := pgdep._columns(request, names, false);
     one pgdep._column;
 BEGIN
     FOREACH one IN ARRAY columns LOOP

@@ -1,26 +1,41 @@
--- The query for the cut points of the values and counts that the query `counts` gives.
-CREATE FUNCTION pgdep._cuts_query(counts text, rule jsonb) RETURNS text
-LANGUAGE sql STABLE AS $$
-    -- A heavy value, which holds more than a bin's share, is cut off on both sides. The cuts that
-    -- are left over divide the rows of the light values evenly.
-    SELECT format($sql$
-        WITH counted (value, n) AS (
-            %1$s
-        ), ordered AS (
-            SELECT value, n, is_heavy, lead(is_heavy) OVER upward AS next_is_heavy,
-                   sum(n::float8) FILTER (WHERE NOT is_heavy) OVER upward AS light_so_far
-            FROM (SELECT *, n > (SELECT div(sum(n), %2$s)::bigint FROM counted) AS is_heavy
-                  FROM counted) AS marked
-            WINDOW upward AS (ORDER BY value ROWS UNBOUNDED PRECEDING)
-        ), whole AS (
-            SELECT count(*) AS distinct_values, max(light_so_far)::bigint AS light,
-                   greatest(1, %2$s - count(*) FILTER (WHERE next_is_heavy IS NOT NULL
-                                                         AND (is_heavy OR next_is_heavy))) AS parts
-            FROM ordered
-        )
-        SELECT jsonb_agg(value ORDER BY value) FROM ordered, whole
-        WHERE distinct_values >= %3$s AND next_is_heavy IS NOT NULL
-          AND (is_heavy OR next_is_heavy
-               OR light_so_far::bigint * parts / light > (light_so_far::bigint - n) * parts / light)
-        $sql$, counts, coalesce(rule::numeric, 10)::int, CASE WHEN rule IS NULL THEN 21 ELSE 2 END)
+-- Chooses where to cut a quantity into bins of about equally many rows.
+
+-- The cuts for ascending values with these counts. Each follows the value at `place`, and moves
+-- under a fifth of a bin's rows if it lies anywhere from the value at `low` to before `high`.
+-- A heavy value, which holds more than a bin's share, is fenced in on both sides. The cuts that
+-- are left over divide the rows of the light values evenly.
+CREATE FUNCTION pgdep._cut_places(counts bigint[], bins int)
+RETURNS TABLE (low int, place int, high int)
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    last CONSTANT int := cardinality(counts);
+    so_far CONSTANT bigint[] := ARRAY(
+        SELECT (sum(n::float8) OVER (ROWS UNBOUNDED PRECEDING))::bigint FROM unnest(counts) AS n);
+    share CONSTANT bigint := so_far[last] / bins;
+    heavies CONSTANT int[] := ARRAY(
+        SELECT ordinality FROM unnest(counts) WITH ORDINALITY AS n WHERE n > share);
+    fences CONSTANT int[] := ARRAY(
+        SELECT DISTINCT fence FROM unnest(heavies) AS one, unnest(ARRAY[one - 1, one]) AS fence
+        WHERE fence BETWEEN 1 AND last - 1);
+    parts CONSTANT int := greatest(1, bins - cardinality(fences));
+    light CONSTANT bigint :=
+        so_far[last] - (SELECT coalesce(sum(counts[one]), 0) FROM unnest(heavies) AS one);
+    leeway CONSTANT bigint := least(share, light / parts) / 5;
+    heavy int;
+    target bigint;
+BEGIN
+    RETURN QUERY SELECT fence, fence, fence + 1 FROM unnest(fences) AS fence;
+    FOR part IN 1 .. parts - 1 LOOP
+        target := (part * light + parts - 1) / parts;
+        FOREACH heavy IN ARRAY heavies LOOP
+            EXIT WHEN so_far[heavy] - counts[heavy] >= target;
+            target := target + counts[heavy];
+        END LOOP;
+        place := width_bucket(target - 1, so_far) + 1;
+        CONTINUE WHEN light = 0 OR place = last OR place = ANY (fences);
+        low := width_bucket(so_far[place] - leeway - 1, so_far) + 1;
+        high := least(last, width_bucket(so_far[place] + leeway, so_far) + 1);
+        RETURN NEXT;
+    END LOOP;
+END
 $$;

@@ -18,8 +18,6 @@ $$;
 CREATE FUNCTION pgdep._described(request pgdep._request, name text) RETURNS pgdep._column
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    identifier_name CONSTANT text :=
-        '(?i)((^|[^a-z])(id|key|code|no|nr|num|number|sku|zip|fk)|code|(?<!pa)id|key)$|^id[^a-z]';
     type CONSTANT record := pgdep._column_type(request.source, name);
     attribute record;
     described pgdep._column;
@@ -31,7 +29,8 @@ BEGIN
 
     described.name := name;
     described.type := type.name;
-    described.level := quote_ident(name);
+    described.value := quote_ident(name);
+    described.level := described.value;
     described.is_raw := true;
     described.kind := CASE
         WHEN described.type = 'boolean' THEN 'boolean'
@@ -51,9 +50,12 @@ BEGIN
             described.is_raw := false;
         END IF;
     END IF;
-    described.may_be_quantity := (described.kind = 'integer' OR described.type = 'numeric')
-                                 AND described.kind <> 'continuous' AND name !~ identifier_name
-                                 AND NOT coalesce(request.bins ? name, false);
+    described.role := CASE WHEN described.kind = 'unsupported' THEN 'unsupported'
+                           WHEN described.type ~ '^(date|time.* zone)$' THEN 'time'
+                           ELSE 'category' END;
+    described.reason := CASE described.kind WHEN 'unsupported' THEN 'ungroupable' ELSE 'type' END;
+    described.is_ordered := false;
+    described.is_serial := false;
     described.is_key := false;
     IF attribute.attnotnull AND request.weight IS NULL THEN
         described.is_key := pgdep._is_declared_key(request.source, attribute.attnum);

@@ -1,13 +1,5 @@
 -- Adds to a measured row what it is about: its columns, their treatment, and a note for a person.
 
-CREATE FUNCTION pgdep._quantity_note(plain pgdep._column, levels bigint, n bigint) RETURNS jsonb
-LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    -- Up to 31 values may be days of the month.
-    SELECT CASE WHEN plain.may_be_quantity AND levels > 31 AND levels < n THEN pgdep._note(
-        'may_be_quantity', jsonb_build_object('column', plain.name),
-        jsonb_build_array(jsonb_build_object('bins', jsonb_build_object(plain.name, 10)))) END
-$$;
-
 CREATE FUNCTION pgdep._named(
     result pgdep.dependency, request pgdep._request, x pgdep._column, y pgdep._column
 ) RETURNS pgdep.dependency
@@ -20,10 +12,11 @@ BEGIN
     result.given := nullif(array_to_string(request.given, ', '), '');
     result.sample := request.sample;
     result.notes := pgdep._notes(
-        CASE WHEN result.status <> 'ok'
-             THEN pgdep._note(result.status, jsonb_build_object('x', x.name, 'y', y.name)) END,
-        result.notes, pgdep._quantity_note(x, result.x_levels, result.n),
-        pgdep._quantity_note(y, result.y_levels, result.n));
+        CASE WHEN result.status = 'identifier' THEN pgdep._note('identifier', jsonb_build_object(
+                 'column', CASE x.kind WHEN 'unsupported' THEN x.name ELSE y.name END))
+             WHEN result.status <> 'ok'
+                 THEN pgdep._note(result.status, jsonb_build_object('x', x.name, 'y', y.name)) END,
+        result.notes);
     result.note := pgdep._sentences(result.notes);
     RETURN result;
 END
@@ -50,7 +43,9 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     result pgdep.dependency;
 BEGIN
-    result.status := 'unsupported';
+    result.status := CASE
+        WHEN (x.role = 'identifier' OR y.role = 'identifier')
+             AND 'unsupported' NOT IN (x.role, y.role) THEN 'identifier' ELSE 'unsupported' END;
     RETURN pgdep._named(result, request, x, y);
 END
 $$;

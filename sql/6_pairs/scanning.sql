@@ -24,10 +24,10 @@ $$;
 -- A count table that a scan has kept. first and second are places among its columns.
 CREATE TYPE pgdep._kept_table AS (first int, second int, cells pgdep._cells);
 
--- The whole of a scan, or one part: the columns of some names, both tested rows of each pair in no
+-- The whole of a scan, or one part: the columns wanted, both tested rows of each pair in no
 -- order, and the count tables of up to kept_cells cells.
 CREATE FUNCTION pgdep._scan(
-    request pgdep._request, names text[], kept_cells int, part int DEFAULT 1, parts int DEFAULT 1,
+    request pgdep._request, wanted text[], kept_cells int, part int DEFAULT 1, parts int DEFAULT 1,
     OUT columns pgdep._column[], OUT results pgdep.dependency[], OUT tables pgdep._kept_table[]
 ) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -35,8 +35,8 @@ BEGIN
         PERFORM pgdep._refuse(format('there is no part %s of %s', part, parts),
                               'Number the parts from 1 to parts.');
     END IF;
-    request := pgdep._with_estimate(request, names);
-    columns := pgdep._columns(request, names);
+    columns := pgdep._scanned_columns(request, wanted);
+    request := pgdep._with_estimate(request, ARRAY(SELECT name FROM unnest(columns)));
     SELECT coalesce(array_agg(forward) || array_agg(backward), '{}'),
            array_agg(ROW(first, second, cells)::pgdep._kept_table)
                FILTER (WHERE (cells).n IS NOT NULL)

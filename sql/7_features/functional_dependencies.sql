@@ -167,12 +167,13 @@ $$;
 CREATE OR REPLACE FUNCTION pgdep.functional_dependencies(
     source regclass, max_columns int DEFAULT 1, min_mu float8 DEFAULT 0.7,
     columns text[] DEFAULT NULL, weight text DEFAULT NULL, where_sql text DEFAULT NULL,
-    sample float8 DEFAULT NULL, seed float8 DEFAULT NULL
+    sample float8 DEFAULT NULL, seed float8 DEFAULT NULL, exclude text[] DEFAULT NULL
 ) RETURNS SETOF pgdep.functional_dependency
 LANGUAGE sql STABLE AS $$
     SELECT * FROM pgdep._functional_dependencies(
         pgdep._new_request(pg_catalog.current_setting('search_path'), source, NULL, NULL, 'drop',
-                           weight, NULL, where_sql, sample, seed), columns, max_columns, min_mu)
+                           weight, NULL, where_sql, sample, seed, exclude),
+        columns, max_columns, min_mu)
 $$;
 COMMENT ON FUNCTION pgdep.functional_dependencies IS
     'The minimal rules "x determines y" that hold exactly or nearly, by mu, and then the keys.';

@@ -53,7 +53,7 @@ DECLARE
     -- The more pairs there are, the less each may take of the server's memory and of the page.
     kept_cells CONSTANT int := least(50000, greatest(200, 2e7 / pairs));
     side CONSTANT int := least(30, greatest(5, sqrt(6e5 / pairs)));
-    scanned CONSTANT record := pgdep._scan(request, names, kept_cells);
+    scanned CONSTANT record := pgdep._scan(request, wanted, kept_cells);
 BEGIN
     RETURN QUERY
     SELECT result, CASE WHEN first > 0 AND 'ok' IN ((result).status, reverse.status) THEN
@@ -70,10 +70,11 @@ $$;
 CREATE FUNCTION pgdep._report_scan(
     source regclass, columns text[] DEFAULT NULL, bins jsonb DEFAULT NULL,
     nulls text DEFAULT NULL, weight text DEFAULT NULL, unit text[] DEFAULT NULL,
-    where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL
+    where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL,
+    exclude text[] DEFAULT NULL
 ) RETURNS TABLE (measured pgdep.dependency, counts json)
 LANGUAGE sql STABLE AS $$
     SELECT * FROM pgdep._scan_with_tables(
         pgdep._new_request(pg_catalog.current_setting('search_path'), source, NULL, bins, nulls,
-                           weight, unit, where_sql, sample, seed), columns)
+                           weight, unit, where_sql, sample, seed, exclude), columns)
 $$;

@@ -11,13 +11,13 @@ CREATE OR REPLACE FUNCTION pgdep.scan_part(
     source regclass, part int, parts int, columns text[] DEFAULT NULL, given text[] DEFAULT NULL,
     bins jsonb DEFAULT NULL, nulls text DEFAULT 'level', weight text DEFAULT NULL,
     unit text[] DEFAULT NULL, where_sql text DEFAULT NULL, sample float8 DEFAULT NULL,
-    seed float8 DEFAULT NULL
+    seed float8 DEFAULT NULL, exclude text[] DEFAULT NULL
 ) RETURNS SETOF pgdep.dependency
 LANGUAGE sql STABLE AS $$
     SELECT pg_catalog.unnest(scanned.results)
     FROM pgdep._new_request(pg_catalog.current_setting('search_path'), source, given, bins, nulls,
-                            weight, unit, where_sql, sample, seed) AS request,
-         pgdep._scan(request, pgdep._scanned_names(request, columns), 0, part, parts) AS scanned
+                            weight, unit, where_sql, sample, seed, exclude) AS request,
+         pgdep._scan(request, columns, 0, part, parts) AS scanned
 $$;
 COMMENT ON FUNCTION pgdep.scan_part IS
     'One share of a scan, for one of several connections. pgdep.ranked joins the shares.';
@@ -26,12 +26,13 @@ CREATE OR REPLACE FUNCTION pgdep.scan(
     source regclass, columns text[] DEFAULT NULL, given text[] DEFAULT NULL,
     bins jsonb DEFAULT NULL, nulls text DEFAULT 'level', weight text DEFAULT NULL,
     unit text[] DEFAULT NULL, where_sql text DEFAULT NULL, sample float8 DEFAULT NULL,
-    seed float8 DEFAULT NULL
+    seed float8 DEFAULT NULL, exclude text[] DEFAULT NULL
 ) RETURNS SETOF pgdep.dependency
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY SELECT * FROM pgdep._ranked(ARRAY(SELECT pgdep.scan_part(
-        source, 1, 1, columns, given, bins, nulls, weight, unit, where_sql, sample, seed)));
+        source, 1, 1, columns, given, bins, nulls, weight, unit, where_sql, sample, seed,
+        exclude)));
 END
 $$;
 COMMENT ON FUNCTION pgdep.scan IS

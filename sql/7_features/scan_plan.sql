@@ -5,18 +5,13 @@ RETURNS SETOF pgdep.plan_step
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     names CONSTANT text[] := pgdep._scanned_names(request, wanted);
-    glimpse pgdep._request;
     columns pgdep._column[];
     pairs record;
     planned record;
     codings pgdep._coding[];
 BEGIN
     request := pgdep._with_estimate(request, names);
-    -- Quantiles are taken from the sample too.
-    glimpse := pgdep._derived(request, format(
-        '(SELECT %s %s) AS glimpse',
-        pgdep._name_list(names || request.weight), pgdep._glimpse(request, 10000)));
-    columns := ARRAY(SELECT one FROM unnest(pgdep._columns(glimpse, names)) AS one
+    columns := ARRAY(SELECT one FROM unnest(pgdep._scanned_columns(request, wanted)) AS one
                      WHERE one.kind <> 'unsupported');
     pairs := pgdep._all_pairs(cardinality(columns));
     planned := pgdep._pair_jobs(request, columns, pairs.firsts, pairs.seconds);
@@ -29,12 +24,8 @@ BEGIN
                     THEN pgdep._step_query(request, codings, pass) END AS query
         FROM pgdep._passes(request, codings, planned.jobs, false) AS pass
         UNION ALL
-        SELECT CASE WHEN is_cut THEN 'quantiles' ELSE 'survey' END, ARRAY[ordinality::int], 0,
-               request.estimated_rows * CASE WHEN is_cut THEN 4e-7 ELSE 1.5e-7 END, NULL
-        FROM unnest(codings) WITH ORDINALITY AS coding,
-             LATERAL (SELECT (source).bins IS DISTINCT FROM request.bins -> (source).name
-                             AND (source).bins IS NOT NULL) AS cut (is_cut)
-        WHERE is_cut OR state IN ('doubtful', 'distinct')
+        SELECT 'survey', ARRAY[ordinality::int], 0, request.estimated_rows * 1.5e-7, NULL
+        FROM unnest(codings) WITH ORDINALITY WHERE state IN ('doubtful', 'distinct')
     )
     SELECT method, sum(steps.pairs), ARRAY(
                SELECT codings[place].source.name
@@ -42,7 +33,7 @@ BEGIN
                      WHERE same.method = steps.method ORDER BY 1) AS used (place)),
            request.estimated_rows::bigint, sum(cost) / pgdep._processes(request), min(query)
     FROM steps GROUP BY method
-    ORDER BY array_position('{quantiles,survey,bitmaps,tiles,grouped}', method);
+    ORDER BY array_position('{survey,bitmaps,tiles,grouped}', method);
 END
 $$;
 
@@ -50,12 +41,12 @@ CREATE OR REPLACE FUNCTION pgdep.scan_plan(
     source regclass, columns text[] DEFAULT NULL, given text[] DEFAULT NULL,
     bins jsonb DEFAULT NULL, nulls text DEFAULT 'level', weight text DEFAULT NULL,
     unit text[] DEFAULT NULL, where_sql text DEFAULT NULL, sample float8 DEFAULT NULL,
-    seed float8 DEFAULT NULL
+    seed float8 DEFAULT NULL, exclude text[] DEFAULT NULL
 ) RETURNS SETOF pgdep.plan_step
 LANGUAGE sql STABLE AS $$
     SELECT * FROM pgdep._scan_plan(
         pgdep._new_request(pg_catalog.current_setting('search_path'), source, given, bins, nulls,
-                           weight, unit, where_sql, sample, seed), columns)
+                           weight, unit, where_sql, sample, seed, exclude), columns)
 $$;
 COMMENT ON FUNCTION pgdep.scan_plan IS
     'How scan would count and roughly how long it would take, judged from a sample of the rows.';

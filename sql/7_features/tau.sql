@@ -22,7 +22,8 @@ $$;
 CREATE FUNCTION pgdep._tau(request pgdep._request, x text[], y text) RETURNS pgdep.dependency
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    columns CONSTANT pgdep._column[] := pgdep._columns(request, pgdep._pair_names(request, x, y));
+    columns CONSTANT pgdep._column[] :=
+        pgdep._columns(request, pgdep._pair_names(request, x, y), false);
     xs CONSTANT pgdep._column[] := trim_array(columns, 1);
     target CONSTANT pgdep._column := columns[cardinality(columns)];
     given CONSTANT pgdep._column[] := pgdep._countable_columns(request, request.given);

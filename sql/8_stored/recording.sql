@@ -41,7 +41,7 @@ BEGIN
         profile.data_type := known.type;
         profile.bins := known.bins;
         IF known.kind = 'unsupported' THEN
-            profile.status := 'unsupported';
+            profile.status := CASE known.role WHEN 'identifier' THEN known.role ELSE known.kind END;
         ELSIF profile.status IS NULL THEN
             SELECT * INTO profile.levels, counted, profile.null_rows, n
             FROM pgdep._read(request, format(
@@ -84,7 +84,7 @@ BEGIN
     run.columns := pgdep._scanned_names(request, wanted.columns);
     run.pairs := cardinality(run.columns) * (cardinality(run.columns) - 1);
     run.max_cells := least(wanted.max_cells, cells_a_run / greatest(1, run.pairs / 2));
-    scanned := pgdep._scan(request, run.columns, run.max_cells);
+    scanned := pgdep._scan(request, wanted.columns, run.max_cells);
     made.pairs := ARRAY(SELECT pgdep._ranked(scanned.results));
     made.cells := array_remove(ARRAY(
         SELECT pgdep._kept_cells(

@@ -150,18 +150,18 @@ def test_the_demo_stays_up_until_interrupted():
     assert not folder.exists()
 
 
-def test_the_scan_table_sets_near_keys_aside(run, conn):
+def test_the_scan_table_says_what_it_left_out(run, conn):
     conn.execute("""
-        CREATE TABLE w AS SELECT n AS id, n / 2 AS "net, kg", n / 2 % 2 AS side, n / 10 AS age,
+        CREATE TABLE w AS SELECT n AS id, 'u' || greatest(n, 9) AS "user, full", n / 10 AS age,
                                  n / 300 AS half, 0 AS zero
         FROM generate_series(0, 599) AS n""")
-    table, remarks = run("scan", "w").stdout.split("mu is how well")
-    assert table.splitlines()[2].split()[:3] == ["age", "half", "1.000"]
-    assert "net, kg" not in table and "categories" not in table
+    table, remarks = run("scan", "w").stdout.split("how well", 1)
+    assert "age (binned)" in table and "user" not in table
     said = " ".join(remarks.split())
-    assert "300 values seldom repeat: net, kg. Where they do, they predict age (1.000)" in said
+    assert "hardly repeat): user, full." in said
     assert "differs): id." in said and "only): zero." in said
-    assert "Binned: age, net, kg." in run("scan", "w", "--bins", 'age,"net, kg"=10').stdout
+    assert "Binned: age, id." in run("scan", "w", "--bins", "id,age=10").stdout
+    assert "zero" not in run("describe", "w", "--exclude", "zero").stdout
 
 
 def test_each_interface_words_a_remedy_that_works_in_it(run, db):

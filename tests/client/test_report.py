@@ -97,7 +97,7 @@ def test_findings_state_what_was_planted(shop, module_conn):
     text = " ".join(shop.report("orders", skip=OPTIONAL_SECTIONS).findings)
     assert "product almost determines category." in text
     assert f"late is \u201ctrue\u201d in {rate:.0%} of rows, against {overall:.0%} overall" in text
-    assert "Where amount is over " in text
+    assert "Where amount is up to " in text
     assert "star_sign predicts" not in text
     assert "region predicts churn." in text and "counting rows" not in text
 
@@ -107,7 +107,7 @@ def test_a_long_table_keeps_its_largest_values_and_every_row(db, conn, show, nul
     conn.execute("""
         CREATE TABLE t AS SELECT nullif(v, 50) AS a, v % 2 = 0 AS b, v AS w
         FROM generate_series(1, 50) AS v""")
-    page = show(db.report("t", weight="w", nulls=nulls))
+    page = show(db.report("t", weight="w", nulls=nulls, bins={"a": "none"}))
     page.click("#findings button")
     first = 21 if nulls == "level" else 20
     expected = {

@@ -1,5 +1,6 @@
 """Compares a scan's count tables and measures with those of a plain GROUP BY."""
 
+import json
 from collections import Counter
 from itertools import combinations
 
@@ -22,12 +23,22 @@ MEASURES = [
 ]
 
 
+def readable(conn, source):
+    return conn.execute("SELECT pgdep._readable_columns(%s)", [source]).fetchone()[0]
+
+
+def every_column(conn, source):
+    """The option under which identifiers are counted too."""
+    return f", columns => '{{{','.join(readable(conn, source))}}}'"
+
+
 def methods(conn, source, options=""):
     plan = conn.execute(f"SELECT method FROM pgdep.scan_plan('{source}' {options}) WHERE pairs > 0")
     return {method for (method,) in plan}
 
 
 def assert_counts(conn, source, *, weight=None, where=None, bins=None, spellings_vary=False):
+    bins = bins or json.dumps(dict.fromkeys(readable(conn, source), "none"))
     arguments = {"source": source, "weight": weight, "where": where, "bins": bins}
     pairs = conn.execute(ENGINE_CELLS, arguments).fetchall()
     names = {name for pair in pairs for name in pair[:2]}
@@ -54,7 +65,8 @@ def assert_counts(conn, source, *, weight=None, where=None, bins=None, spellings
 def assert_scan_equals_tau(conn, source, options=""):
     """tau counts by GROUP BY alone."""
     cursor = conn.cursor(row_factory=dict_row)
-    rows = cursor.execute(f"SELECT * FROM pgdep.scan('{source}' {options})").fetchall()
+    scan = f"SELECT * FROM pgdep.scan('{source}' {options} {every_column(conn, source)})"
+    rows = cursor.execute(scan).fetchall()
     assert len(rows) >= 6
     for row in rows:
         query = f"SELECT * FROM pgdep.tau('{source}', '{row['x']}', '{row['y']}' {options})"

@@ -187,7 +187,8 @@ def test_scan_equals_tau(conn, options):
 def test_keys_that_no_index_declares(conn):
     create(conn, 20_000, a=draw(3), b=draw(4), key="i", almost="least(i, 19999)")
     assert_scan_equals_tau(conn, "t")
-    statuses = dict(conn.execute("SELECT x, status FROM pgdep.scan('t') WHERE y = 'a'"))
+    scan = "pgdep.scan('t', columns => '{a,b,key,almost}')"
+    statuses = dict(conn.execute(f"SELECT x, status FROM {scan} WHERE y = 'a'"))
     assert statuses == {"b": "ok", "key": "key_x", "almost": "ok"}
 
 
@@ -202,9 +203,9 @@ def test_a_view_whose_first_rows_look_like_a_key(conn):
 
 def test_the_plan_covers_every_pair_and_shows_queries_that_run(conn):
     create(conn, 30_000, **MIXED, amount="random()", key="i")
+    conn.execute("ALTER TABLE t ADD PRIMARY KEY (key)")
     plan = conn.execute("SELECT * FROM pgdep.scan_plan('t')").fetchall()
     assert sum(step[1] for step in plan) == 21
-    assert ("quantiles", 0, ["amount"]) in [step[:3] for step in plan]
     for _, pairs, _, rows, seconds, query in plan:
         assert rows == 30_000
         assert seconds > 0

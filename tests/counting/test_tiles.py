@@ -1,14 +1,14 @@
 """Each way of counting a tile, however its rows are read, gives the results of a GROUP BY."""
 
 import pytest
-from plain_counts import assert_counts, assert_scan_equals_tau, create, draw
+from plain_counts import assert_counts, assert_scan_equals_tau, create, draw, every_column
 
 MANY_LEVELS = {
     "flag": "random() < 0.3",
     "small": f"nullif({draw(9)}, 0)",
     "word": f"'w' || {draw(20)}",
     "shop": f"'s' || nullif({draw(150)}, 0)",
-    "product": "floor(900 * random() ^ 2)::int",
+    "product_id": "floor(900 * random() ^ 2)::int",
 }
 # With enough partners, it pays to order the rows by an anchor.
 PARTNERS = {f"p{place}": draw(7) for place in range(9)}
@@ -17,7 +17,7 @@ HARDLY_REPEATING = {
     "flag": "i % 2 = 0",
     "small": f"CASE WHEN i % 5 > 0 THEN {draw(4)} END",
     "email": f"CASE WHEN i % 5 > 0 THEN 'e' || {draw(20000)} END",
-    "amount": f"CASE WHEN i % 4 = 0 THEN 0 ELSE {draw(15000)} END",
+    "card_id": f"CASE WHEN i % 4 = 0 THEN 0 ELSE {draw(15000)} END",
     "pair": f"ARRAY[{draw(200)}, nullif({draw(50)}, 0)]",
     "id": "i",
 }
@@ -31,6 +31,7 @@ OPTIONS = [
 
 
 def tile_query(conn, source, options=""):
+    options += every_column(conn, source)
     plan = f"SELECT query FROM pgdep.scan_plan('{source}' {options}) WHERE method = 'tiles'"
     return conn.execute(plan).fetchone()[0]
 
@@ -52,7 +53,7 @@ def ways(conn, source):
 
 
 def test_counts_of_every_way(conn, reading):
-    create(conn, 20_000, **MANY_LEVELS, **PARTNERS, day=draw(25))
+    create(conn, 20_000, **MANY_LEVELS, **PARTNERS, shift=draw(25))
     assert ways(conn, "t") == {"bitmaps", "ranges", "hash"}
     assert_counts(conn, "t")
 

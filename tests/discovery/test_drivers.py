@@ -126,7 +126,7 @@ def test_quantities_are_summarised_in_deciles_and_codes_are_not(conn, db):
     create(conn, "t", minutes=minutes, store=store, late=late.astype(int))
     found = by_name(db.drivers("t", "late"))
     assert not found["minutes"].identifier
-    assert found["minutes"].leading_values[0]["x_value"] == f"({np.sort(minutes)[7199]},)"
+    assert found["minutes"].leading_values[0]["x_value"] == "(1800,)"
     assert int(found["store"].leading_values[0]["x_value"]) % 2 == 1
     assert set(steps(found.values())) == {"minutes", "store"}
 

@@ -94,10 +94,10 @@ def test_quantities_are_tested_in_deciles_and_codes_as_they_are(conn, db, rng):
     store, minutes = rng.integers(60, size=3000), np.arange(3000) % 1000
     a, b = (noisy(rng, store * 7 % 11 % 2, 0.3, 2) for _ in "ab")
     c, d = (noisy(rng, minutes // 500, 0.3, 2) for _ in "cd")
-    create(conn, "t", s=store, m=minutes, a=a, b=b, c=c, d=d)
+    create(conn, "t", s=store, minutes=minutes, a=a, b=b, c=c, d=d)
     edges = db.network("t", 0.001)
-    assert skeleton(edges) == {"as", "bs", "cm", "dm"}
-    assert {(edge.x, edge.x_bins is None) for edge in edges} == {("s", True), ("m", False)}
+    assert skeleton(edges) == {"as", "bs", "cminutes", "dminutes"}
+    assert {(edge.x, edge.x_bins is None) for edge in edges} == {("s", True), ("minutes", False)}
 
 
 def test_min_mu_also_bounds_what_is_left_given_others(conn, db, rng):

@@ -7,7 +7,6 @@ from agreement import assert_same
 from clusters import local_mariadb
 
 import pgdep
-from pgdep.engines import quantiles
 
 pytestmark = [pytest.mark.engines, pytest.mark.slow]
 
@@ -77,8 +76,7 @@ def places(request, module_dsn):
         yield pgdep.connect(connection, request.param, database=home.connection), home
 
 
-def test_a_scan_equals_postgresqls(places, monkeypatch):
-    monkeypatch.setattr(quantiles, "FEW_ROWS", 100)
+def test_a_scan_equals_postgresqls(places):
     assert_same(*(db.scan("t") for db in places))
 
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from sqlglot import exp
 
 import pgdep
-from pgdep.engines import counting, quantiles
+from pgdep.engines import counting
 from pgdep.engines.sessions import Session
 
 pytestmark = pytest.mark.engines
@@ -113,15 +113,24 @@ def queries(monkeypatch):
     return ran
 
 
-def test_a_scan_equals_postgresqls(shop, home, monkeypatch):
-    monkeypatch.setattr(quantiles, "FEW_ROWS", 300)
-    found, expected = shop.scan("shop"), home.scan("shop")
-    if shop._session.dialect == "postgres":
-        # A driver does not tell single from double precision, so edges have more digits.
-        found, expected = (
-            [r for r in rows if "rate" not in (r.x, r.y)] for rows in (found, expected)
-        )
-    assert_same(found, expected)
+def test_a_scan_equals_postgresqls(shop, home):
+    # A driver does not tell single from double precision, which moves the edges.
+    exclude = ["rate"] if shop._session.dialect == "postgres" else None
+    assert_same(*(db.scan("shop", exclude=exclude) for db in (shop, home)))
+
+
+def test_kinds_equal_postgresqls(shop, home):
+    found, expected = (
+        [(row.column_name, row.kind, row.levels) for row in db.describe("shop")]
+        for db in (shop, home)
+    )
+    assert found == expected
+
+
+def test_quantiles_of_more_values_than_are_listed_are_exact(duck, lake):
+    duck.execute("CREATE TABLE t AS SELECT i * i / 7 AS v, i % 2 AS y FROM range(30000) r (i)")
+    cells = lake.counts("t", "v", "y", bins={"v": 3})
+    assert {cell.x_total for cell in cells} == {10000}
 
 
 def test_drivers_equal_postgresqls(shop, home):
@@ -163,8 +172,12 @@ def test_bins_give_postgresqls_count_tables(shop, home):
 @pytest.mark.parametrize("engine", ["duckdb", SPARK], indirect=True)
 def test_flights_agree_with_postgresql(engine, flights):
     columns = ["month", "carrier", "origin", "dest", "hour", "dep_delay", "tailnum", "time_hour"]
-    assert_same(*(db.scan("flights", columns=columns) for db in (engine, flights)))
-    late = {"columns": columns[:6], "bins": {"arr_delay": [15]}, "nulls": "drop"}
+    found = engine.scan("flights", columns=columns)
+    # PostgreSQL takes a large table's edges from a sample.
+    bins = {row.x: json.loads(row.x_bins) for row in found if row.x_bins}
+    assert bins.keys() == {"dep_delay", "time_hour"}
+    assert_same(found, flights.scan("flights", columns=columns, bins=bins))
+    late = {"columns": columns[:6], "bins": {**bins, "arr_delay": [15]}, "nulls": "drop"}
     assert_same(*(db.drivers("flights", "arr_delay", **late) for db in (engine, flights)))
 
 
@@ -220,7 +233,7 @@ def test_the_papers_table_on_sqlite_and_a_private_server():
         with pgdep.connect(connection) as engine:
             found = engine.tau("paper", "x", "y")
             assert (found.tau, found.mu) == pytest.approx((7 / 12, 1 / 6))
-            edges = json.loads(engine.tau("late", "sparse", "y").x_bins)
+            edges = json.loads(engine.tau("late", "sparse", "y", bins={"sparse": 10}).x_bins)
             assert edges == [row / 8 for row in range(1550, 2000, 50)]
             with pytest.raises(pgdep.BadInput, match='"mixed" holds both text and other values'):
                 engine.tau("late", "mixed", "y")
@@ -229,9 +242,7 @@ def test_the_papers_table_on_sqlite_and_a_private_server():
         assert engine.database.connection.closed
 
 
-def test_quantiles_equal_postgresqls_on_any_distribution(duck, lake, home, monkeypatch):
-    monkeypatch.setattr(quantiles, "FEW_ROWS", 10)
-    monkeypatch.setattr(quantiles, "_PIVOTS", 4)
+def test_quantiles_equal_postgresqls_on_any_distribution(duck, lake, home):
     runs = st.tuples(
         st.sampled_from([-math.inf, -5, 0, 0.1, 7, 1e300, math.nan]),
         st.sampled_from([0, 0, 1e-15, 0.01, 1]),
@@ -298,7 +309,7 @@ def test_only_counts_travel_and_pairs_share_passes(duck, lake, queries):
     rows = lake.scan("wide")
     assert len(rows) == 34 * 33
     assert len(queries) < 15
-    assert sum(sent for _, sent in queries) == 1 + 33 * 3 + 33 * 32 // 2 * 9
+    assert sum(sent for _, sent in queries) == 1 + 5000 + 33 * 3 + 33 * 32 // 2 * 9
     alone = lake.tau("wide", "c31", "c2")
     assert [row.tau for row in rows if (row.x, row.y) == ("c31", "c2")] == [
         pytest.approx(alone.tau)

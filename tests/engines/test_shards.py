@@ -92,9 +92,21 @@ def foreign_scans(plan):
         yield from foreign_scans(child)
 
 
+def assert_as_on_one_table(found, call, *arguments, **options):
+    """Shards draw a sample of their own for default edges, so the one table is given theirs."""
+    bins = {row.x: json.loads(row.x_bins) for row in found if row.x_bins}
+    expected = call("single", *arguments, bins=bins, **options)
+    assert_same(found, expected if isinstance(expected, pgdep.Result) else [expected])
+
+
 def test_a_scan_equals_the_single_tables(cluster, db):
     columns = ["region", "churn", "price", "tip", "day", "seen", "visits"]
-    assert_same(db.scan("orders", columns=columns), db.scan("single", columns=columns))
+    assert_as_on_one_table(db.scan("orders", columns=columns), db.scan, columns=columns)
+    found, expected = (
+        [row.kind for row in db.describe(source, columns=columns)]
+        for source in ("orders", "single")
+    )
+    assert found == expected
 
 
 def test_searches_and_stored_runs_work_on_shards(cluster, shards, db):
@@ -119,18 +131,18 @@ def test_calls_that_read_rows_work_on_shards(cluster, db):
     assert found == expected != []
     assert len(db.shuffle("orders", "visits", "churn", permutations=3, **few)) == 3
     columns = ["region", "churn", "tip"]
-    assert_same(db.scan("orders", columns=columns, jobs=2), db.scan("single", columns=columns))
+    assert_as_on_one_table(db.scan("orders", columns=columns, jobs=2), db.scan, columns=columns)
     assert "orders_1" in db.scan_plan("orders", columns=columns)[-1].query
 
 
 def test_plans_show_counts_from_concurrent_shards(cluster, admin):
-    plans = plans_of(admin, "SELECT * FROM pgdep.tau('orders', 'price', 'churn')")
-    scans = [scan for plan in plans for scan in foreign_scans(plan)]
+    plans = plans_of(admin, "SELECT * FROM pgdep.tau('orders', 'price', 'churn', unit => '{}')")
+    scans = [scan for plan in plans for scan in foreign_scans(plan) if scan["Actual Rows"]]
     assert len(scans) >= 6
     for scan in scans:
         assert scan["Relations"].startswith("Aggregate on")
         assert scan["Async Capable"]
-        assert scan["Actual Rows"] < 500
+        assert scan["Actual Rows"] < 3000
     assert "CASE WHEN" in scans[-1]["Remote SQL"]
     assert scans[-1]["Actual Rows"] == 12 * 2
 
@@ -170,8 +182,9 @@ def test_a_foreign_table_alone_counts_on_its_server(cluster, shards, db):
 
 def test_quantiles_move_far_less_than_the_values(cluster, shards, db):
     with moving_under(ROWS * 30 / 5, shards):
-        found = db.tau("orders", "price", "churn")
-    assert found.x_bins == db.tau("single", "price", "churn").x_bins
+        cells = db.counts("orders", "price", "churn")
+    sizes = [cell.x_total for cell in cells if cell.x_value not in (None, "NaN")]
+    assert sizes == pytest.approx([ROWS / 10] * 20, rel=0.5)
 
 
 def test_local_partitions_and_nested_ones_are_added(cluster, conn, db):
@@ -182,16 +195,15 @@ def test_local_partitions_and_nested_ones_are_added(cluster, conn, db):
         INSERT INTO single SELECT * FROM near
     """)
     columns = ["region", "churn", "price"]
-    assert_same(db.scan("orders", columns=columns), db.scan("single", columns=columns))
+    assert_as_on_one_table(db.scan("orders", columns=columns), db.scan, columns=columns)
 
 
 def test_filters_that_no_shard_can_run_give_the_same_answer(cluster, db):
     for where_sql in ("public.{}.id > 50", "{}.seen < now()", "id IN (SELECT id FROM orders_0)"):
-        found, expected = (
-            db.tau(source, "tip", "churn", where_sql=where_sql.format(source))
-            for source in ("orders", "single")
+        found = db.tau("orders", "tip", "churn", where_sql=where_sql.format("orders"))
+        assert_as_on_one_table(
+            [found], db.tau, "tip", "churn", where_sql=where_sql.format("single")
         )
-        assert_same([found], [expected])
     assert db.tau("orders", "tip", "churn", where_sql="half = 7").status == "empty"
 
 
@@ -205,7 +217,7 @@ def test_a_type_that_no_shard_is_sent_gives_the_same_answer(cluster, conn, db):
             f"ALTER TABLE {table} DROP region, ADD region side, DROP price, ADD price amount"
         )
     conn.execute("TRUNCATE single; INSERT INTO single TABLE orders")
-    assert_same(*([db.tau(source, "region", "price")] for source in ("orders", "single")))
+    assert_as_on_one_table([db.tau("orders", "price", "region")], db.tau, "price", "region")
 
 
 def test_a_sample_is_drawn_on_the_shards(cluster, shards, db):
@@ -247,7 +259,7 @@ def test_a_grant_on_the_parent_is_enough(cluster, conn, db, make_role):
     bob.add_notice_handler(lambda notice: notices.append(notice.message_primary))
     conn.execute("GRANT SELECT ON orders TO bob")
     found = pgdep.connect(bob).tau("orders", "price", "churn")
-    assert_same([found], [db.tau("single", "price", "churn")])
+    assert_as_on_one_table([found], db.tau, "price", "churn")
     assert "through the parent" in notices[0]
 
 
@@ -259,8 +271,8 @@ def test_the_parents_row_security_applies(cluster, shards, conn, db, make_role):
             ALTER TABLE {parent} ENABLE ROW LEVEL SECURITY;
             CREATE POLICY some_rows ON {parent} USING (visits < 3)
         """)
-    expected = db.tau("single", "tip", "churn", where_sql="visits < 3")
-    assert_same([bob.tau("orders", "tip", "churn")], [expected])
+    found = bob.tau("orders", "tip", "churn")
+    assert_as_on_one_table([found], db.tau, "tip", "churn", where_sql="visits < 3")
     with moving_under(COUNTS_ONLY / 5, shards):
         found = bob.counts("listed", "region", "churn")
     assert_same(found, db.counts("single", "region", "churn", where_sql="visits < 3"))

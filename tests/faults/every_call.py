@@ -77,6 +77,7 @@ class Tables:
         positive = f"{quote(t['key'])} OPERATOR(pg_catalog.>) 9"
         bins = Jsonb({t["amount"]: {"low": "(,100]", "high": "(100,)"}, t["many"]: [50, 150]})
         return {
+            "describe": source,
             "tau": pair,
             "tau of several": {**several, "given": [t["flag"]], "nulls": "drop", "unit": []},
             "tau by unit": {**pair, "x": t["region"], "nulls": "drop"},

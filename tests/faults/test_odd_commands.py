@@ -33,6 +33,7 @@ def commands(t, folder):
     return [
         ["scan", source, "--jobs", "2"],
         ["scan-plan", source],
+        ["describe", source],
         ["tau", *pair],
         ["counts", *pair],
         ["binary-rule", source, t["flag"], t["w"], "--y-true", "2"],

@@ -71,6 +71,7 @@ def test_every_error_code_is_listed(module_conn):
 def test_the_statuses_have_the_listed_values(module_conn):
     tables = {
         "unsupported": "'{}'::json, n % 2 FROM generate_series(1, 4) AS n",
+        "identifier": "'u' || greatest(n, 2), n % 2 FROM generate_series(1, 40) AS n",
         "empty": "1, 1 WHERE false",
         "constant_y": "n % 2, 0 FROM generate_series(1, 4) AS n",
         "constant_x": "0, n % 2 FROM generate_series(1, 4) AS n",
@@ -84,7 +85,7 @@ def test_the_statuses_have_the_listed_values(module_conn):
     for status, query in tables.items():
         module_conn.execute(f"CREATE VIEW {status} (x, y) AS SELECT {query}")
         found, *values = module_conn.execute(
-            "SELECT status, tau, mu, p_value FROM pgdep.tau(%s, 'x', 'y')", [status]
+            "SELECT status, tau, mu, p_value FROM pgdep.scan(%s) WHERE x = 'x'", [status]
         ).fetchone()
         assert found == status
         for value, cell in zip(values, listed[status], strict=True):

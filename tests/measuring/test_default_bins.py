@@ -1,4 +1,4 @@
-"""Quantile bins, against a plain evaluation over the sorted values."""
+"""Quantile bins, against a plain evaluation over the sorted values, and round default edges."""
 
 import json
 from collections import Counter
@@ -47,12 +47,11 @@ def samples(draw):
     return values
 
 
-@settings(max_examples=50)
-@given(values=samples(), bins=st.sampled_from([None, None, 2, 3, 7, 50]))
+@settings(max_examples=30)
+@given(values=samples(), bins=st.sampled_from([2, 3, 7, 10, 50]))
 def test_cuts_and_counts(db, values, bins):
     load(db, [*values, None, "NaN"])
-    expected = quantile_cuts(values, bins or 10) if bins or len(set(values)) > 20 else []
-    options = {"bins": {"v": bins}} if bins else {}
+    expected, options = quantile_cuts(values, bins), {"bins": {"v": bins}}
     assert cuts(db, **options) == expected
     assert cuts(db, "cells", weight="n", **options) == expected
     if expected:
@@ -61,10 +60,28 @@ def test_cuts_and_counts(db, values, bins):
         assert [*sizes][-2:] == ["NaN", None]
 
 
+@settings(max_examples=25)
+@given(values=samples())
+def test_a_default_edge_is_within_a_fifth_of_a_bin_of_its_quantile(db, values):
+    values = [value + 0.25 for value in values]
+    load(db, values)
+    edges, exact = cuts(db), quantile_cuts(values, 10) if len(set(values)) > 20 else []
+    assert cuts(db, "cells", weight="n") == edges
+    assert bool(edges) == bool(exact)
+    below = [np.searchsorted(sorted(values), points, side="right") for points in (edges, exact)]
+    for rows, others in (below, below[::-1]):
+        assert all(min(abs(others - n)) <= len(values) / 50 for n in rows)
+
+
+def test_quantiles_of_a_large_table_are_exact(db):
+    db.query("CREATE TABLE t AS SELECT sqrt(i) v, i % 2 y FROM generate_series(1, 30000) AS i")
+    assert cuts(db, bins={"v": 3}) == [10000**0.5, 20000**0.5]
+
+
 def test_twenty_values_are_categories_and_one_more_is_binned(db):
-    load(db, [*range(20), None] * 2)
+    load(db, [*np.arange(0.5, 20), None] * 2)
     assert db.tau("t", "v", "y").x_levels == 21
-    load(db, [*range(21)] * 2)
+    load(db, [*np.arange(0.5, 21)] * 2)
     assert db.tau("t", "v", "y").x_levels == 10
 
 
@@ -75,10 +92,36 @@ def test_many_heavy_values_each_keep_a_bin(db):
 
 
 @pytest.mark.parametrize(
+    ("expression", "first_edges"),
+    [
+        ("i * 1.003", [100, 200]),
+        ("(i * 0.001003)::real", [0.1, 0.2]),
+        ("i * 997 - 300000", [-200000, -100000]),
+        ("date '2020-01-01' + i * 3", ["2020-09-30", "2021-09-30"]),
+        ("timestamp '2020-01-01 00:07' + i * interval '88 hours'", ["2021-01-01", "2022-01-01"]),
+        ("timestamptz '2020-01-01 00:07Z' + i * interval '866 s'", ["2020-01-02T00:00:00+00:00"]),
+        ("time '00:00:03' + i * interval '35 s'", ["01:00:00", "02:00:00"]),
+        ("i * interval '23 hours 50 minutes'", ["100 days", "200 days"]),
+    ],
+)
+def test_default_edges_are_round(db, expression, first_edges):
+    db.query(f"CREATE TABLE t AS SELECT {expression} v, i % 2 y FROM generate_series(1, 1000) i")
+    with db._client.settings(TimeZone="Asia/Kolkata"):
+        assert cuts(db)[: len(first_edges)] == first_edges
+
+
+@pytest.mark.parametrize(
     "expression",
     [
-        *("i / 7::real", "i / 7::float8", "i / 7.0", "(i / 7.0)::numeric(9, 3)", "i::money"),
-        *("i * 1e300::float8", "i * 1e-310::float8", "1e30 + i", "date '2024-01-01' + i"),
+        *(
+            "i / 7::real",
+            "i / 7::float8",
+            "i / 7.0",
+            "(i / 7.0)::numeric(9, 3)",
+            "i::money",
+            "(16777216 + 2 * i)::real",
+        ),
+        *("i * 1e300::float8", "i * 1e-310::float8", "1e30 + i / 2.0", "date '2024-01-01' + i"),
         *("date '0050-01-01 BC' + i", "timestamp '2024-01-01' + i * interval '1.000001 s'"),
         *("timestamptz '2024-03-30' + i * interval '1 hour'", "time '0:00' + i * interval '1 min'"),
         *("timetz '0:00+02' + i * interval '1 min'", "(i - 50) * interval '1 day 1 second'"),
@@ -94,18 +137,13 @@ def test_quantities_of_any_type_under_any_settings(db, expression, style):
     ):
         cells, row = db.counts("t", "v", "y"), db.tau("t", "v", "y")
     sizes = [*{cell.x_value: cell.x_total for cell in cells}.values()]
-    assert sizes == ([14, 9, 9, 9, 9, 9, 9, 9, 8, 15] if "CASE" in expression else [10] * 10)
+    deciles = [14, 9, 9, 9, 9, 9, 9, 9, 8, 15] if "CASE" in expression else [10] * 10
+    assert np.cumsum(sizes) == pytest.approx(np.cumsum(deciles), abs=2)
     again = db.query(
         "SELECT x_levels, chi2 FROM pgdep.tau('t', 'v', 'y', bins => $1::text::jsonb)",
         [f'{{"v": {row.x_bins}}}'],
     )
     assert again == [{"x_levels": 10, "chi2": pytest.approx(row.chi2)}]
-
-
-@pytest.mark.parametrize("sql_type", ["int", "bigint", "numeric(9, 0)", "text"])
-def test_other_types_are_categories(db, sql_type):
-    load(db, [*range(50)] * 2, sql_type)
-    assert db.tau("t", "v", "y").x_levels == 50
 
 
 def test_every_function_takes_the_same_edges_from_the_rows_that_it_reads(db):
@@ -115,4 +153,6 @@ def test_every_function_takes_the_same_edges_from_the_rows_that_it_reads(db):
     values = [row["v"] for row in db.query("SELECT v FROM t WHERE v > 0")]
     rows = db.scan("t", where_sql="v > 0", nulls="drop")
     edges = {row.x_bins for row in rows if row.x == "v"} | {r.y_bins for r in rows if r.y == "v"}
-    assert [*map(json.loads, edges)] == [quantile_cuts(values, 10)] == [cuts(db, where_sql="v > 0")]
+    assert [*map(json.loads, edges)] == [cuts(db, where_sql="v > 0")]
+    load(db, values)
+    assert [*map(json.loads, edges)] == [cuts(db)]

@@ -111,7 +111,7 @@ def test_thousands_of_sparse_levels_against_scipy(db):
 def test_equal_strata_each_count(db):
     strata = [[[2, 0], [1, 1], [0, 1]]] * 40 + [[[0, 3], [2, 1]]] * 7 + [[[1]]] * 5
     load(db, *strata, rows=True)
-    assert_has(db.tau("t", "x", "y", given="z"), definitions(*strata))
+    assert_has(db.tau("t", "x", "y", given="z", bins={"z": "none"}), definitions(*strata))
 
 
 def evaluated(db, call, *columns):

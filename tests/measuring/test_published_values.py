@@ -188,7 +188,8 @@ def test_every_pair_agrees_with_r(db, real_data, load_public, table):
     name = load_public(table)
     pairs = list(csv.DictReader((real_data / f"{table}.expected.csv").read_text().splitlines()))
     columns = sorted({pair["x"] for pair in pairs})
-    scanned = {(row.x, row.y): row for row in db.scan(name, columns=columns, nulls="drop")}
+    options = {"nulls": "drop", "bins": dict.fromkeys(columns, "none")}
+    scanned = {(row.x, row.y): row for row in db.scan(name, columns=columns, **options)}
     assert len(scanned) == len(pairs)
     for number, pair in enumerate(pairs):
         expected = {
@@ -198,4 +199,4 @@ def test_every_pair_agrees_with_r(db, real_data, load_public, table):
         }
         assert_has(scanned[pair["x"], pair["y"]], expected, abs=1e-10)
         if number % 7 == 0:
-            assert_has(db.tau(name, pair["x"], pair["y"], nulls="drop"), expected, abs=1e-10)
+            assert_has(db.tau(name, pair["x"], pair["y"], **options), expected, abs=1e-10)

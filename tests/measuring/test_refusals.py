@@ -71,7 +71,7 @@ CALLS = {
 OPTIONS = {
     "nulls => 'keep'": ("22023", '"keep"', "'drop'"),
     "sample => 0": ("22023", "sample cannot be 0", "fraction"),
-    "sample => 10": ("22023", "sample cannot be 10", "fraction"),
+    "sample => 1.5": ("22023", "sample cannot be 1.5", "fraction"),
     "sample => 'NaN'": ("22023", "sample cannot be NaN", "fraction"),
     "sample => 0.5, weight => 'n'": ("22023", "weighted", "Leave it out"),
     "weight => 'negative'": ("22023", "holds -1", "whole number"),

@@ -69,7 +69,8 @@ def test_direction_follows_the_refined_p_values(db):
 def test_many_tables_are_sampled_repeatably(db):
     # Of 200 pairs of rows, three share their y.
     db.query(
-        """CREATE TABLE t AS SELECT i / 2 AS x, CASE WHEN i < 6 THEN i / 2 ELSE i % 197 END AS y
+        """CREATE TABLE t AS
+           SELECT (i / 2)::text AS x, CASE WHEN i < 6 THEN i / 2 ELSE i % 197 END::text AS y
            FROM generate_series(0, 399) AS i"""
     )
     rows = db.scan("t", refine=True)

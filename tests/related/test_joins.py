@@ -202,7 +202,9 @@ def test_mode(family):
            FROM parents JOIN children ON id = parent_id GROUP BY id"""
     )
     expected = one(family, "tau('modes', 'x', 'y')")["p_value"]
-    assert one(family, PLAIN.format(", 'mode'"))["p_value"] == approx(expected)
+    assert one(family, PLAIN.format(""", 'mode', bins => '{"y": "none"}'"""))["p_value"] == approx(
+        expected
+    )
 
 
 def test_refusals(family):

@@ -1,21 +1,20 @@
 -- What predicts one column.
 
--- x has bins that result lacks if it is a quantity.
 CREATE FUNCTION pgdep._driver(
-    source regclass, x pgdep._column, result pgdep.dependency, same_as text
+    x pgdep._column, result pgdep.dependency, same_as text
 ) RETURNS pgdep.driver
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     driver pgdep.driver := jsonb_populate_record(NULL::pgdep.driver, to_jsonb(result));
 BEGIN
     driver.same_as := same_as;
-    driver.identifier := pgdep._is_identifier(source, x, result);
+    driver.identifier := x.role IN ('identifier', 'key')
+                         OR (x.may_be_entity AND result.x_levels > 200) IS TRUE;
     driver.leak := result.status = 'ok' AND NOT driver.identifier AND result.mu >= 0.9
                    AND result.p_value <= 0.01;
     driver.notes := pgdep._notes(
         CASE WHEN driver.leak THEN pgdep._note('leak', jsonb_build_object('y', result.y))
              WHEN driver.identifier AND result.status = 'ok' THEN pgdep._note('names_things') END,
-        CASE WHEN x.bins IS NOT NULL AND result.x_bins IS NULL THEN pgdep._note('in_deciles') END,
         result.notes);
     driver.note := pgdep._sentences(driver.notes);
     RETURN driver;
@@ -35,7 +34,6 @@ DECLARE
     results pgdep.dependency[];
     counted pgdep._cells[];
     originals int[];
-    quantity record;
     drivers pgdep.driver[];
     step pgdep._driver_step;
 BEGIN
@@ -46,7 +44,9 @@ BEGIN
     END IF;
     PERFORM pgdep._pair_names(request, names[:1], target);
     request := pgdep._with_estimate(request, names || target || request.given);
-    columns := pgdep._columns(request, names) || pgdep._countable_columns(request, ARRAY[target]);
+    request.exclude := request.exclude || target;
+    columns := pgdep._scanned_columns(request, wanted)
+               || pgdep._countable_columns(request, ARRAY[target]);
     SELECT array_agg(forward ORDER BY first), array_agg(cells ORDER BY first) INTO results, counted
     FROM pgdep._measure_pairs(
         request, columns, ARRAY(SELECT generate_subscripts(names, 1)),
@@ -56,21 +56,9 @@ BEGIN
         ORDER BY array_position(names, result.x));
     originals := pgdep._duplicates(request, columns, results);
 
-    FOR quantity IN
-        SELECT * FROM pgdep._in_deciles(request, columns, results, kept_cells) WHERE is_quantity
-    LOOP
-        results[quantity.place].notes := jsonb_path_query_array(
-            results[quantity.place].notes,
-            '$[*] ? (@.code != "may_be_quantity" || @.values.column != $x)',
-            jsonb_build_object('x', names[quantity.place]));
-        columns[quantity.place] := quantity.binned;
-        counted[quantity.place] := quantity.cells;
-        request.bins := coalesce(request.bins, '{}')
-                        || jsonb_build_object(names[quantity.place], 10);
-    END LOOP;
     FOR place IN 1 .. cardinality(names) LOOP
         drivers[place] := pgdep._driver(
-            request.source, columns[place], results[place], names[originals[place]]);
+            columns[place], results[place], names[originals[place]]);
         IF results[place].p_value <= 0.05 THEN
             drivers[place].leading_values :=
                 pgdep._leading_values(counted[place], request.drop_nulls);
@@ -100,12 +88,14 @@ CREATE OR REPLACE FUNCTION pgdep.drivers(
     source regclass, y text, columns text[] DEFAULT NULL, given text[] DEFAULT NULL,
     bins jsonb DEFAULT NULL, nulls text DEFAULT 'level', weight text DEFAULT NULL,
     unit text[] DEFAULT NULL, where_sql text DEFAULT NULL, sample float8 DEFAULT NULL,
-    seed float8 DEFAULT NULL, alpha float8 DEFAULT 0.01, max_steps int DEFAULT 5
+    seed float8 DEFAULT NULL, alpha float8 DEFAULT 0.01, max_steps int DEFAULT 5,
+    exclude text[] DEFAULT NULL
 ) RETURNS SETOF pgdep.driver
 LANGUAGE sql STABLE AS $$
     SELECT * FROM pgdep._drivers(
         pgdep._new_request(pg_catalog.current_setting('search_path'), source, given, bins, nulls,
-                           weight, unit, where_sql, sample, seed), y, columns, alpha, max_steps)
+                           weight, unit, where_sql, sample, seed, exclude),
+        y, columns, alpha, max_steps)
 $$;
 COMMENT ON FUNCTION pgdep.drivers IS
     'How well each column predicts y, strongest first, and which of them do best together.';

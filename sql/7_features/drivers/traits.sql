@@ -36,19 +36,6 @@ BEGIN
 END
 $$;
 
--- Whether a column has so many values that it names things rather than describes them. A
--- foreign key, or an integer named like one, needs fewer.
-CREATE FUNCTION pgdep._is_identifier(source regclass, x pgdep._column, result pgdep.dependency)
-RETURNS boolean
-LANGUAGE sql STABLE AS $$
-    SELECT x.bins IS NULL AND coalesce(result.status = 'key_x' OR result.x_levels > greatest(
-        100, least(result.n / 5, CASE
-            WHEN x.kind = 'integer' AND NOT x.may_be_quantity OR EXISTS (
-                SELECT FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid
-                WHERE conrelid = source AND contype = 'f' AND conkey = ARRAY[attnum]
-                  AND attname = x.name::name) THEN 200 ELSE 1000 END)), false)
-$$;
-
 -- For each place, the place of a stronger column that says the same, or NULL. Columns that say
 -- the same predict the target alike, so only near neighbours in the ranking are counted.
 CREATE FUNCTION pgdep._duplicates(

@@ -11,42 +11,6 @@ LANGUAGE sql IMMUTABLE AS $$
         GROUP BY second) AS copies USING (place)
 $$;
 
--- The columns with quantities in deciles, and their testable pairs. A value at a time, a quantity
--- would leave too few rows for any conditional test, and so keep all of its links.
-CREATE FUNCTION pgdep._network_pairs(
-    request pgdep._request, INOUT columns pgdep._column[], OUT pairs pgdep._pair[]
-) LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    least_rows_per_code CONSTANT int := 30;
-    best pgdep.dependency[];
-    quantity record;
-    changed int[] := '{}'::int[];
-BEGIN
-    pairs := ARRAY(SELECT measured FROM pgdep._scan_pairs(request, columns) AS measured);
-    best := ARRAY(
-        SELECT DISTINCT ON (place) result
-        FROM unnest(pairs),
-             LATERAL (VALUES (first, forward), (second, backward)) AS ways (place, result)
-        ORDER BY place, (result).status <> 'ok', round((result).mu * 1e12) DESC, (result).y);
-    FOR quantity IN
-        SELECT * FROM pgdep._in_deciles(request, columns, best, 0)
-        WHERE is_quantity OR (best[place]).n < least_rows_per_code * (best[place]).x_levels
-    LOOP
-        columns[quantity.place] := quantity.binned;
-        changed := changed || quantity.place;
-    END LOOP;
-    IF changed <> '{}' THEN
-        pairs := ARRAY(
-            SELECT pair FROM unnest(pairs) AS pair WHERE NOT ARRAY[first, second] && changed
-            UNION ALL
-            SELECT pgdep._measure_pairs(request, columns, array_agg(first), array_agg(second))
-            FROM unnest(pairs) WHERE ARRAY[first, second] && changed);
-    END IF;
-    pairs := ARRAY(SELECT pair FROM unnest(pairs) AS pair
-                   WHERE 'ok' IN ((forward).status, (backward).status));
-END
-$$;
-
 -- The pairs that are dependent on their own: by rows, and by entities where a unit applies.
 CREATE FUNCTION pgdep._dependent_links(
     request pgdep._request, columns pgdep._column[], pairs pgdep._pair[], alpha float8
@@ -109,7 +73,9 @@ BEGIN
             pgdep._check_between('max_given', max_given, 0, 4),
             pgdep._check_between('min_mu', coalesce(min_mu, 0), 0, 1);
     request := pgdep._with_estimate(request, names);
-    SELECT * INTO columns, pairs FROM pgdep._network_pairs(request, pgdep._columns(request, names));
+    columns := pgdep._scanned_columns(request, wanted);
+    pairs := ARRAY(SELECT measured FROM pgdep._scan_pairs(request, columns) AS measured
+                   WHERE 'ok' IN ((forward).status, (backward).status));
     FOREACH pair IN ARRAY pairs LOOP
         known[pair.second][pair.first] := (pair.forward).theil_u;
         known[pair.first][pair.second] := (pair.backward).theil_u;
@@ -158,12 +124,13 @@ CREATE OR REPLACE FUNCTION pgdep.network(
     source regclass, alpha float8 DEFAULT 0.01, columns text[] DEFAULT NULL,
     max_given int DEFAULT 3, min_mu float8 DEFAULT NULL, bins jsonb DEFAULT NULL,
     nulls text DEFAULT 'level', weight text DEFAULT NULL, unit text[] DEFAULT NULL,
-    where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL
+    where_sql text DEFAULT NULL, sample float8 DEFAULT NULL, seed float8 DEFAULT NULL,
+    exclude text[] DEFAULT NULL
 ) RETURNS SETOF pgdep.edge
 LANGUAGE sql STABLE AS $$
     SELECT * FROM pgdep._network(
         pgdep._new_request(pg_catalog.current_setting('search_path'), source, NULL, bins, nulls,
-                           weight, unit, where_sql, sample, seed),
+                           weight, unit, where_sql, sample, seed, exclude),
         columns, alpha, max_given, min_mu)
 $$;
 COMMENT ON FUNCTION pgdep.network IS

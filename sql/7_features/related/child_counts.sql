@@ -72,7 +72,7 @@ DECLARE
     y pgdep._column := plain;
     per_parent text;
     parents pgdep._request := joined.child;
-    cuts jsonb := rule;
+    bins int;
 BEGIN
     IF type IS NULL THEN
         PERFORM pgdep._refuse(
@@ -98,7 +98,7 @@ BEGIN
     y.kind := CASE WHEN is_quantity THEN 'continuous' ELSE y.kind END;
     y.name := coalesce(y.name, 'count');
     y.is_key := false;
-    y.may_be_quantity := false;
+    y.value := y.level;
     IF jsonb_typeof(rule) = 'number' OR rule IS NULL AND is_quantity THEN
         parents := pgdep._derived(parents, format(
             '(SELECT child.aggregated, 1 AS one FROM %s JOIN (SELECT %s %s) AS parent ON %s) '
@@ -106,11 +106,11 @@ BEGIN
             per_parent, pgdep._name_list((joined.reference).parent_key),
             pgdep._rows_from(joined.parent), pgdep._parent_of_child(joined)));
         parents.weight := 'one';
-        SELECT points INTO cuts
-        FROM pgdep._read(parents, pgdep._quantiles_query(parents, y, rule)) AS found (points jsonb);
-    END IF;
-    IF cuts <> '"none"' THEN
-        y := pgdep._binned(parents, y, cuts);
+        bins := CASE WHEN rule IS NULL THEN 0 ELSE pgdep._quantile_count(y, rule) END;
+        y := pgdep._in_quantiles(
+            parents, y, (pgdep._profile_columns(parents, ARRAY[y], ARRAY[bins]))[1], bins);
+    ELSIF rule <> '"none"' THEN
+        y := pgdep._binned(parents, y, rule);
     END IF;
     RETURN ROW(y, format(
         'SELECT %s, %s AS c%s, 1::bigint AS n, children, %s AS value FROM %s',

@@ -76,10 +76,6 @@ BEGIN
         naive := (tested.finding).naive;
         naive.x_bins := xs[tested.x_place].bins;
         naive.y_bins := (outcomes[tested.y_place].y).bins;
-        naive.notes := pgdep._notes(
-            naive.notes,
-            pgdep._quantity_note(xs[tested.x_place], naive.x_levels, result.parents),
-            pgdep._quantity_note(outcomes[tested.y_place].y, naive.y_levels, naive.n));
         RETURN NEXT pgdep._judged(result, naive, tested.finding, alpha);
     END LOOP;
 END
