@@ -10,7 +10,7 @@ from pgdep.rows.measuring import Dependency
 
 FALSE_DISCOVERY_RATE = 0.05
 #: A weaker dependency is not worth a sentence, however certain it is.
-SMALLEST_MU = 0.01
+SMALLEST_STRENGTH = 0.01
 _NAMES_LISTED = 12
 
 
@@ -21,7 +21,7 @@ def is_significant(row: Dependency) -> bool:
 
 def is_notable(row: Dependency) -> bool:
     """Whether a dependency is both real and large enough to mention."""
-    return is_significant(row) and (row.mu or 0) >= SMALLEST_MU
+    return is_significant(row) and (row.strength or 0) >= SMALLEST_STRENGTH
 
 
 def pair_notes(row: Dependency) -> list[dict[str, Any]]:

@@ -10,21 +10,21 @@ from pgdep.results import Result, Row
 from pgdep.rows.measuring import Dependency
 
 _LEGEND = (
-    "mu is how well x predicts y: 0 is no better than chance, 1 is always. "
-    "mu_reverse is how well y predicts x."
+    "strength is how well x predicts y: 0 is no better than chance, 1 is always. "
+    "reverse is how well y predicts x."
 )
 _UNIT_LEGEND = "Where rows repeat an entity (a unit), p_value counts each entity once."
 
 
 @dataclass(frozen=True, repr=False)
 class _Pair(Row):
-    leading = ("x", "y", "mu", "mu_reverse", "p_value", "n", "unit", "note")
-    spare = ("n", "unit", "mu_reverse")
+    leading = ("x", "y", "strength", "reverse", "p_value", "n", "unit", "note")
+    spare = ("n", "unit", "reverse")
 
     x: str
     y: str
-    mu: float | None
-    mu_reverse: float | None
+    strength: float | None
+    reverse: float | None
     p_value: float | None
     n: int | None
     unit: str | None
@@ -56,4 +56,6 @@ def _pair(row: Dependency, with_n: bool) -> _Pair:
         f"{name} (binned)" if bins else name
         for name, bins in ((row.x, row.x_bins), (row.y, row.y_bins))
     )
-    return _Pair(x, y, row.mu, row.mu_reverse, row.p_value, n, row.unit, note, notes=notes)
+    return _Pair(
+        x, y, row.strength, row.strength_reverse, row.p_value, n, row.unit, note, notes=notes
+    )

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from pgdep.client.base import Client, Progress
@@ -21,8 +19,6 @@ _SMALLEST_P = 1e-4
 _LARGEST_UNCORRECTED_P = 0.3
 # A draw that costs more than shuffling this many rows would take seconds for each pair.
 _LARGEST_DRAW = 20_000
-_EVIDENCE = 0.05
-_REVERSED: Mapping[str | None, str] = {"x->y": "y->x", "y->x": "x->y"}
 
 
 def refined_scan(
@@ -35,64 +31,43 @@ def refined_scan(
     """A scan's rows with better p-values, ranked again. `pool` reads the scan's snapshot."""
     rough = [row for row in rows if _is_rough(row)]
 
-    def refine(worker: Client, row: Dependency) -> Dependency:
-        better = _refined(worker, row, source, options)
+    def test(worker: Client, row: Dependency) -> dict[str, Any] | None:
+        outcome = _permutation_test(worker, row, source, options)
         if progress:
             progress(1 / len(rough))
-        return better
+        return outcome
 
-    results = [*pool.map(refine, rough), *(row for row in rows if not _is_rough(row))]
-    results = _with_directions(results)
+    tests = [outcome for outcome in pool.map(test, rough) if outcome]
     if progress and not rough:
         progress(1)
     return pool.clients[0].fetch(
         rows.row_type,
-        """SELECT * FROM pgdep.ranked(ARRAY(
-               SELECT pg_catalog.json_populate_recordset(NULL::pgdep.dependency, $1::json)))""",
-        [json.dumps([with_notes(row) for row in results], ensure_ascii=False)],
+        """SELECT * FROM pgdep._refined(ARRAY(
+               SELECT pg_catalog.json_populate_recordset(NULL::pgdep.dependency, $1::json)),
+               $2::jsonb)""",
+        [json.dumps(part, ensure_ascii=False) for part in ([*map(with_notes, rows)], tests)],
     )
 
 
-def _with_directions(rows: list[Dependency]) -> list[Dependency]:
-    """As in SQL, a pair has a direction only if one of its two p-values is evidence."""
-    by_pair = {(row.x, row.y): row for row in rows}
-
-    def direction(row: Dependency) -> str | None:
-        reverse = by_pair[row.y, row.x]
-        if row.unit or row.p_value is None or reverse.p_value is None:
-            return row.direction
-        if min(row.p_value, reverse.p_value) > _EVIDENCE:
-            return "none"
-        return _REVERSED.get(reverse.direction, row.direction)
-
-    return [replace(row, direction=direction(row)) for row in rows]
-
-
 def _is_rough(row: Dependency) -> bool:
-    # A unit's p-value also allows for unequal numbers of rows, which permuting would not.
+    # Permuting rows would take them for independent.
     is_coarse = row.status == "ok" and bool(row.coarse) and not row.unit
     return is_coarse and (row.p_value or 0) > _SMALLEST_P
 
 
-def _refined(
+def _permutation_test(
     client: Client, row: Dependency, source: Source, options: Mapping[str, Any]
-) -> Dependency:
-    """The row with a better p-value, if that could matter and is affordable."""
+) -> dict[str, Any] | None:
+    """A better p-value, if it tests the same score, could matter and is affordable."""
     from pgdep.randomization.methods import design_of, draw_cost, null_distribution
 
-    observed = read_design(
-        client, source, row.x, row.y, {**options, "columns": None, "exclude": None, "unit": []}
-    )
-    design = design_of(observed)
-    if observed["uncorrected_p"] >= _LARGEST_UNCORRECTED_P or draw_cost(design) > _LARGEST_DRAW:
-        return row
+    by_rows = {**options, "columns": None, "exclude": None, "unit": []}
+    observed = read_design(client, source, row.x, row.y, by_rows)
+    design, uncorrected_p = design_of(observed), observed["uncorrected_p"]
+    if uncorrected_p is None or uncorrected_p >= _LARGEST_UNCORRECTED_P:
+        return None
+    if draw_cost(design) > _LARGEST_DRAW:
+        return None
     null = null_distribution(design, "auto", DEFAULT_PERMUTATIONS, options.get("seed") or 0)
-    how = f"from {null.draws:,} permutations" if null.draws else "exact"
-    remark: dict[str, Any] = {
-        "code": "refined",
-        "values": {"draws": null.draws},
-        "text": f"The p-value is {how}.",
-    }
-    note, notes = " ".join(filter(None, [row.note, remark["text"]])), [*(row.notes or ()), remark]
-    row = replace(row, direction=observed["direction"], note=note, notes=notes)
-    return replace(row, p_value=null.p_value, log10_p=math.log10(null.p_value))
+    outcome = {"p_value": null.p_value, "draws": null.draws or 0, "leaning": observed["direction"]}
+    return {"x": row.x, "y": row.y, **outcome}

@@ -27,7 +27,7 @@ def tour(db: Database) -> Iterator[Stop]:
         "Which columns of the orders predict which?",
         query,
         db.fetch(Dependency, query),
-        "mu is the share of the errors in guessing y that knowing x removes, beyond chance: "
+        "strength is the share of the errors in guessing y that knowing x removes, beyond chance: "
         "0 is none and 1 is all.",
     )
     query = "SELECT * FROM pgdep.tau('orders','region','churn')"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pgdep.overview import SMALLEST_MU, Overview, is_notable
+from pgdep.overview import SMALLEST_STRENGTH, Overview, is_notable
 from pgdep.report.count_table import CountTable
 from pgdep.rows.drivers import Driver
 from pgdep.rows.measuring import Dependency
@@ -36,7 +36,8 @@ class Contents:
         linkable = self.linkable_pairs
         columns = len({name for row in linkable for name in (row.x, row.y)})
         most = min(_MOST_LINKS, _LINKS_PER_COLUMN * columns)
-        return SMALLEST_MU if len(linkable) <= most else (linkable[most - 1].mu or 0) - 1e-9
+        mus = sorted((row.mu or 0 for row in linkable), reverse=True)
+        return SMALLEST_STRENGTH if len(mus) <= most else mus[most - 1] - 1e-9
 
     @property
     def linkable_pairs(self) -> list[Dependency]:

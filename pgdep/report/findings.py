@@ -47,11 +47,11 @@ def findings(
         if {row.x, row.y} & second_names or mentions[row.x] == _MOST_FOR_ONE_COLUMN:
             continue
         mentions[row.x] += 1
-        if min(row.mu or 0, row.mu_reverse or 0) >= _EXACT:
+        if min(row.strength or 0, row.strength_reverse or 0) >= _EXACT:
             second_names.add(row.y)
             yield Finding(row, "says the same as", "Each gives the other in every row.", _note(row))
         else:
-            verb = next(verb for least, verb in _VERBS if (row.mu or 0) >= least)
+            verb = next(verb for least, verb in _VERBS if (row.strength or 0) >= least)
             yield Finding(row, verb, example(row, table_of(row.x, row.y)), _note(row))
 
 

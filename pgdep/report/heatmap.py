@@ -33,7 +33,7 @@ def shown_columns(overview: Overview) -> list[str]:
     distance = 1 - np.eye(len(names))
     for row in filter(is_notable, overview.pairs):
         if row.x in place and row.y in place:
-            both_ways = max(0, (row.mu or 0) + (row.mu_reverse or 0)) / 2
+            both_ways = max(0, (row.strength or 0) + (row.strength_reverse or 0)) / 2
             x, y = place[row.x], place[row.y]
             distance[x, y] = distance[y, x] = 1 - math.sqrt(min(1, both_ways))
     tree = hierarchy.linkage(squareform(distance), "average", optimal_ordering=True)
@@ -41,7 +41,7 @@ def shown_columns(overview: Overview) -> list[str]:
 
 
 def heatmap(names: Sequence[str], pairs: Pairs) -> Figure:
-    """Colour follows the square root of mu, since most real effects are small on its scale."""
+    """Colour follows the root of strength, since most real effects are small on its scale."""
     grid = [[pairs.get((x, y)) for y in names] for x in names]
     cell = min(48, max(13, _GRID_PIXELS // len(names)))
     labels = [*map(label, names)]
@@ -61,7 +61,7 @@ def heatmap(names: Sequence[str], pairs: Pairs) -> Figure:
         "zmax": 1,
         "colorscale": [[0, "#f1f4f7"], [0.3, "#b5d6ec"], [0.7, ACCENT], [1, "#0a2540"]],
         "colorbar": {
-            "title": {"text": "mu"},
+            "title": {"text": "strength"},
             "tickvals": [math.sqrt(tick) for tick in _TICKS],
             "ticktext": [str(tick) for tick in _TICKS],
             "thickness": 12,
@@ -102,18 +102,18 @@ def _title(text: str) -> dict[str, Any]:
 def _shade(row: Dependency | None) -> float | None:
     if row is None or row.status != "ok":
         return None
-    return round(math.sqrt(max(0, row.mu or 0)), 3) if is_significant(row) else 0
+    return round(math.sqrt(max(0, row.strength or 0)), 3) if is_significant(row) else 0
 
 
 def _inscription(row: Dependency | None) -> str:
     if row is None or not is_notable(row):
         return ""
-    mu = row.mu or 0
-    return "1" if mu > 1 - 1e-12 else f"{min(mu, 0.99):.2f}".removeprefix("0")
+    strength = row.strength or 0
+    return "1" if strength > 1 - 1e-12 else f"{min(strength, 0.99):.2f}".removeprefix("0")
 
 
 def _description(row: Dependency | None) -> str:
-    if row is None or row.mu is None:
+    if row is None or row.strength is None:
         return ""
     doubt = "" if is_significant(row) else ", could be chance"
-    return f"{label(row.x, 64)} \u2192 {label(row.y, 64)}<br>mu {number(row.mu)}{doubt}"
+    return f"{label(row.x, 64)} \u2192 {label(row.y, 64)}<br>strength {number(row.strength)}{doubt}"

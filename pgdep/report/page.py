@@ -104,7 +104,7 @@ def _by_places(
 
 def _measures(row: Dependency) -> str:
     record = row.to_dict()
-    shown = ("mu", "tau", "p_value", "n", "unit")
+    shown = ("strength", "mu", "tau", "p_value", "n", "unit")
     measures = (f"{name} {text}" for name in shown if (text := display.cell(name, record)))
     doubt = "" if is_significant(row) else "This could be chance."
     return f"{', '.join(measures)}. {doubt} {pair_note(row)}".strip()

@@ -11,11 +11,11 @@ from pgdep.results import Row
 class Dependency(Row):
     """How well x predicts y: a row of `pgdep.dependency`. Undefined values are None."""
 
-    leading = ("x", "y", "mu", "tau", "pdep", "direction", "p_value", "n", "status", "note")
-    spare = ("pdep", "n", "tau")
+    leading = ("x", "y", "strength", "mu", "tau", "direction", "p_value", "n", "status", "note")
+    spare = ("n", "tau", "mu")
     details = (
-        *("coarse", "mu_low", "mu_high", "mu_reverse", "x_levels", "y_levels", "null_rows"),
-        *("given", "unit", "x_bins", "y_bins", "sample"),
+        *("pdep", "coarse", "mu_low", "mu_high", "strength_reverse", "x_levels", "y_levels"),
+        *("null_rows", "given", "unit", "x_bins", "y_bins", "sample"),
     )
 
     x: str

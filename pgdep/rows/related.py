@@ -11,7 +11,7 @@ from pgdep.results import Row
 class Relationship(Row):
     """Whether a parent's x goes with its children's y: a row of `pgdep.relationship`."""
 
-    leading = ("x", "child", "via", "y", "aggregate", "mu", "naive_p", "p_value", "verdict")
+    leading = ("x", "child", "via", "y", "aggregate", "strength", "naive_p", "p_value", "verdict")
     spare = ("aggregate", "via", "naive_p")
     details = (
         *("entity_p", "degree_p", "pooled_p", "cluster_p", "parents", "children"),
@@ -44,3 +44,4 @@ class Relationship(Row):
     x_bins: str | None
     y_bins: str | None
     note: str | None
+    strength: float | None

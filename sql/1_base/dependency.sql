@@ -7,10 +7,10 @@ CALL pgdep._comment_on('dependency',
     'tau', 'Goodman and Kruskal''s tau: the share of errors in guessing y that knowing x '
         'removes. Chance inflates it when x has many levels.',
     'mu', 'tau corrected for chance: 0 on average if x says nothing about y, 1 if x determines '
-        'y. It can be negative. Rank by this.',
+        'y. It can be negative.',
     'pdep', 'The chance that two rows drawn from one level of x agree on y.',
     'direction', 'x->y or y->x, whichever predicts better, or none.',
-    'p_value', 'The chance of so high a mu if x says nothing about y.',
+    'p_value', 'The chance of so strong a dependency if x says nothing about y.',
     'n', 'The rows measured.',
     'status', 'ok, or why there is no test: empty, constant_y, constant_x, key_x, key_y, '
         'untestable or unsupported.',
@@ -41,7 +41,8 @@ CALL pgdep._comment_on('dependency',
     'null_rows', 'Rows with a NULL in x, y or a given column, kept or dropped.',
     'sample', 'The fraction of rows sampled. NULL if all were read.',
     'note', 'What a reader should know about this row.',
-    'strength', 'mu, but where y is cut into ranges, a near miss counts for less than a far one.',
+    'strength', 'mu, but where y is cut into ranges, a near miss counts for less than a far one. '
+        'Rank by this.',
     'strength_reverse', 'strength for y predicting x.',
     'naive_p', 'The p-value if the rows are independent.',
     'notes', 'The parts of note, as a JSON list of objects with a code, values and text.');

@@ -48,6 +48,10 @@ BEGIN
         WHEN 'nulls_carry_most' THEN
             'NULLs carry most of this dependency: without them, mu is {{mu}}.'
 
+        -- Permutation tests.
+        WHEN 'exact_p' THEN 'The p-value is exact.'
+        WHEN 'permuted_p' THEN 'The p-value is from {{draws}} permutations.'
+
         -- Units.
         WHEN 'unit' THEN 'p_value counts the {{entities}} values of {{unit}}, not rows.'
         WHEN 'unit_untestable' THEN

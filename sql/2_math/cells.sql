@@ -14,7 +14,9 @@ CREATE TYPE pgdep._cells AS (
     y_labels text[],
     x_has_singles boolean,  -- Level 1 stands for a level per row. A key is counted as just that.
     y_has_singles boolean,
-    z_labels text[]         -- By stratum, the given columns' labels as the text of an array.
+    z_labels text[],        -- By stratum, the given columns' labels as the text of an array.
+    x_is_ordered boolean,   -- Whether the levels are ranges, and their numbers ascend with them.
+    y_is_ordered boolean
 );
 
 CREATE FUNCTION pgdep._without_nulls(cells pgdep._cells) RETURNS pgdep._cells

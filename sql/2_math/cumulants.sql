@@ -43,6 +43,18 @@ BEGIN
 END
 $$;
 
+-- The invariants of a matrix of inner products, times `scale`, as a y side: one of distances.
+CREATE FUNCTION pgdep._as_distances(centred float8[], n float8, scale float8) RETURNS float8[]
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    h CONSTANT float8 := n / 2;
+BEGIN
+    RETURN ARRAY[centred[1] * (h * scale) ^ 2, centred[2] * (h * scale) ^ 3, centred[3] * scale ^ 2,
+                 centred[4] * h ^ 2 * scale ^ 3, centred[5] * h * scale ^ 3, centred[6] * scale ^ 3,
+                 centred[7] * scale ^ 3];
+END
+$$;
+
 -- The variance and third cumulant of EW - W, and the size of the latter's lumpy part.
 CREATE FUNCTION pgdep._cumulants(
     n float8, x float8[], y float8[], OUT k2 float8, OUT k3 float8, OUT lumpy float8

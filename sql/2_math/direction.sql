@@ -54,8 +54,9 @@ BEGIN
             RETURN (pgdep._implication(cells, ARRAY[x_true], ARRAY[y_true])).direction;
         END IF;
     END IF;
-    RETURN CASE WHEN forward.mu - backward.mu > 1e-12::float8 THEN 'x->y'
-                WHEN backward.mu - forward.mu > 1e-12::float8 THEN 'y->x' ELSE 'none' END;
+    RETURN CASE WHEN forward.strength - backward.strength > 1e-12::float8 THEN 'x->y'
+                WHEN backward.strength - forward.strength > 1e-12::float8 THEN 'y->x'
+                ELSE 'none' END;
 END
 $$;
 

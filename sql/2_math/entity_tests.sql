@@ -187,11 +187,6 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION pgdep._log_p_of(sums pgdep._sums) RETURNS float8
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN sums.k2 > 0 THEN pgdep._log_tail(sums.d, sums.k2, sums.k3, sums.kh) END
-$$;
-
 -- Each x of the entities against their y. Unless complete, only what the default needs is done;
 -- two columns of the entity itself then get the plain test, as they would in its own table.
 CREATE FUNCTION pgdep._test_entities(

@@ -19,7 +19,7 @@ BEGIN
         WHEN x_levels = 1 THEN 'constant_x'
         WHEN x_levels = sums.n THEN 'key_x'
         WHEN y_levels = sums.n THEN 'key_y'
-        WHEN sums.k2 = 0 THEN 'untestable'
+        WHEN (sums.first).k2 = 0 THEN 'untestable'
         ELSE 'ok' END;
     result.pdep := 1 - sums.w / sums.n;
     result.pdep_y := 1 - sums.v / sums.n;
@@ -29,6 +29,7 @@ BEGIN
         result.tau := greatest(0, 1 - sums.w / sums.v);
         result.expected_tau := greatest(0, 1 - sums.ew / sums.v);
         result.mu := pgdep._mu(sums.d, sums.ew);
+        result.strength := pgdep._strength(sums);
         result.theil_u := least(1, sums.information / sums.entropy);
         result.lambda := 1 - sums.misses / sums.blind_misses;
     END IF;
@@ -39,7 +40,7 @@ BEGIN
     END IF;
 
     IF result.status = 'ok' THEN
-        log_p := pgdep._log_tail(sums.d, sums.k2, sums.k3, sums.kh);
+        log_p := pgdep._log_p_of(sums);
         -- The interval fails near a functional dependency.
         IF sums.w >= 10 AND sums.w_variance IS NOT NULL THEN
             reach := normal_975 * sqrt(greatest(0, sums.w_variance) + sums.k2) / sums.ew;
@@ -48,9 +49,10 @@ BEGIN
         END IF;
     END IF;
     result.p_value := pgdep._probability(log_p);
+    result.naive_p := result.p_value;
     result.log10_p := log_p / ln(10::float8);
     result.q_value := CASE result.status WHEN 'ok' THEN result.p_value END;
-    result.coarse := result.status = 'ok' AND pgdep._is_coarse(sums.k2, sums.kh);
+    result.coarse := result.status = 'ok' AND pgdep._is_coarse((sums.first).k2, (sums.first).kh);
     RETURN result;
 END
 $$;
@@ -83,12 +85,12 @@ $$;
 CREATE FUNCTION pgdep._evaluate(
     cells pgdep._cells, drop_nulls boolean,
     x pgdep._margin DEFAULT NULL, y pgdep._margin DEFAULT NULL,
-    OUT forward pgdep.dependency, OUT backward pgdep.dependency
+    OUT forward pgdep.dependency, OUT backward pgdep.dependency, OUT sums pgdep._both_sums
 ) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
     null_rows bigint := 0;
-    sums pgdep._both_sums;
+    complete pgdep._both_sums;
 BEGIN
     IF coalesce(cells.x_null, cells.y_null, cells.z_null) IS NOT NULL THEN
         null_rows := pgdep._null_rows(cells);
@@ -106,6 +108,8 @@ BEGIN
     backward.tau_reverse := forward.tau;
     forward.mu_reverse := backward.mu;
     backward.mu_reverse := forward.mu;
+    forward.strength_reverse := backward.strength;
+    backward.strength_reverse := forward.strength;
     forward.null_rows := null_rows;
     backward.null_rows := null_rows;
     forward.direction := pgdep._direction(
@@ -120,9 +124,12 @@ BEGIN
 
     IF null_rows > 0 AND NOT drop_nulls
        AND (pgdep._nulls_may_carry(forward) OR pgdep._nulls_may_carry(backward)) THEN
-        sums := pgdep._table_sums(pgdep._without_nulls(cells));
-        forward.notes := pgdep._nulls_note(forward, sums.forward);
-        backward.notes := pgdep._nulls_note(backward, sums.backward);
+        -- Only mu is wanted.
+        cells.x_is_ordered := false;
+        cells.y_is_ordered := false;
+        complete := pgdep._table_sums(pgdep._without_nulls(cells));
+        forward.notes := pgdep._nulls_note(forward, complete.forward);
+        backward.notes := pgdep._nulls_note(backward, complete.backward);
     END IF;
 END
 $$;

@@ -70,7 +70,6 @@ CREATE FUNCTION pgdep._vector_invariants(
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
     j CONSTANT float8 := pgdep._dot(scatter, long_scatter);
-    h CONSTANT float8 := n / 2;
     -- _centred keeps a fixed number of decimals, so it works in units of the mean l.
     l CONSTANT float8 := l1 / n;
     centred CONSTANT float8[] := pgdep._centred(
@@ -80,10 +79,7 @@ DECLARE
         ((pgdep._dot(long_sum, long_sum) - l3) / l ^ 3)::numeric,
         ((pgdep._cubed_trace(scatter) - 3 * j + 2 * l3) / l ^ 3)::numeric);
 BEGIN
-    -- The powers of h turn inner products into squared distances.
-    RETURN ARRAY[centred[1] * (h * l) ^ 2, centred[2] * (h * l) ^ 3, centred[3] * l ^ 2,
-                 centred[4] * h ^ 2 * l ^ 3, centred[5] * h * l ^ 3, centred[6] * l ^ 3,
-                 centred[7] * l ^ 3];
+    RETURN pgdep._as_distances(centred, n, l);
 END
 $$;
 

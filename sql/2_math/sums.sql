@@ -17,24 +17,36 @@ CREATE TYPE pgdep._sums AS (
     dof float8,
     information float8,     -- Mutual information and the entropy of y, times n.
     entropy float8,
-    w_variance float8       -- From sampling. NULL over strata, and where x is sparse.
+    w_variance float8,      -- From sampling. NULL over strata, and where x is sparse.
+    squares float8,         -- Of the totals of y.
+    first pgdep._statistic, -- The scores that are tested. The second may be NULL.
+    second pgdep._statistic
 );
 
 CREATE TYPE pgdep._both_sums AS (
     forward pgdep._sums, backward pgdep._sums, x_levels bigint, y_levels bigint
 );
 
--- The mean of w over permutations, where x has `levels` levels: the first paper's Theorem 2.
-CREATE FUNCTION pgdep._expected_w(v anycompatible, n anycompatible, levels anycompatible)
-RETURNS anycompatible
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT v * (n - levels) / greatest(n - 1, 1)
-$$;
-
 -- The share of the expected disagreement that x removes. d is ew - w.
 CREATE FUNCTION pgdep._mu(d float8, ew float8) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT d / nullif(ew, 0)
+$$;
+
+CREATE FUNCTION pgdep._strength(sums pgdep._sums) RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT pgdep._mu((sums.first).d, (sums.first).room)
+$$;
+
+-- The p-value by rows. NULL if no shuffle would change a score.
+CREATE FUNCTION pgdep._log_p_of(sums pgdep._sums) RETURNS float8
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    first CONSTANT pgdep._statistic := sums.first;
+    second CONSTANT pgdep._statistic := sums.second;
+BEGIN
+    RETURN pgdep._either_log_p(pgdep._score_log_p(first), pgdep._score_log_p(second));
+END
 $$;
 
 -- The sums for x predicting y that follow from the margins. With a constant or a key, every
@@ -43,21 +55,50 @@ CREATE FUNCTION pgdep._sums_of_margins(x pgdep._margin, y pgdep._margin) RETURNS
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
     n CONSTANT float8 := x.n;
-    ew CONSTANT float8 := pgdep._expected_w(y.v, n, x.levels);
+    plain CONSTANT pgdep._statistic := pgdep._shuffled_score(x, y.v, y.as_y, 1);
     largest_chi2 CONSTANT float8 := n * (least(x.levels, y.levels) - 1);
-    sums pgdep._sums := ROW(
-        n, ew, y.v, ew, 0::float8, 0::float8, 0::float8, 0::float8,
-        least(n - x.levels, n - y.largest), n - y.largest, largest_chi2, largest_chi2,
-        (x.levels - 1) * (y.levels - 1), least(x.entropy, y.entropy), y.entropy, NULL::float8);
-    cumulants record;
 BEGIN
-    IF x.as_x IS NOT NULL AND y.as_y IS NOT NULL THEN
-        cumulants := pgdep._cumulants(n, x.as_x, y.as_y);
-        IF cumulants.k2 > 0 THEN
-            sums.k2 := cumulants.k2;
-            sums.k3 := cumulants.k3;
-            sums.kh := greatest(cumulants.lumpy, cumulants.k2 * x.least_step);
-        END IF;
+    RETURN ROW(
+        n, plain.room, y.v, plain.room, plain.d, plain.k2, plain.k3, plain.kh,
+        least(n - x.levels, n - y.largest), n - y.largest, largest_chi2, largest_chi2,
+        (x.levels - 1) * (y.levels - 1), least(x.entropy, y.entropy), y.entropy, NULL::float8,
+        n + y.agreeing * n * (n - 1), plain, NULL::pgdep._statistic);
+END
+$$;
+
+-- The sums, with the scores that y's margin calls for.
+CREATE FUNCTION pgdep._with_scores(
+    sums pgdep._sums, xs int[], ys int[], counts float8[], x pgdep._margin, y pgdep._margin
+) RETURNS pgdep._sums
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    IF y.places IS NULL THEN
+        sums.first.d := sums.d;
+    ELSE
+        sums.first := pgdep._ordered_score(xs, ys, counts, x, y);
+    END IF;
+    IF y.as_pooled IS NOT NULL THEN
+        sums.second := pgdep._rare_score(xs, ys, counts, x, y, sums.chi2);
+    END IF;
+    RETURN sums;
+END
+$$;
+
+-- A table's sums, with the floors raised by the cells of some strata that have these margins.
+CREATE FUNCTION pgdep._with_floors(
+    sums pgdep._sums, x pgdep._margin, y pgdep._margin, copies float8 DEFAULT 1
+) RETURNS pgdep._sums
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    IF y.places IS NULL AND pgdep._is_far(sums.first) THEN
+        sums.first.log_floor := pgdep._log_sum(
+            (sums.first).log_floor,
+            ln(copies) + pgdep._log_thin_cell((sums.first).d, x.n, x.minor, y.minor));
+    END IF;
+    IF y.as_pooled IS NOT NULL AND pgdep._is_far(sums.second) THEN
+        sums.second.log_floor := pgdep._log_sum(
+            (sums.second).log_floor,
+            ln(copies) + pgdep._log_thin_cell((sums.second).d, x.n, x.minor, y.pooled_minor));
     END IF;
     RETURN sums;
 END
@@ -81,7 +122,9 @@ DECLARE
     one pgdep._sums;
 BEGIN
     IF x.as_x IS NULL OR y.as_y IS NULL THEN
-        RETURN ROW(sums[1], sums[2], x.levels::bigint, y.levels::bigint);
+        RETURN ROW(pgdep._with_scores(sums[1], xs, ys, counts, x, y),
+                   pgdep._with_scores(sums[2], ys, xs, counts, y, x),
+                   x.levels::bigint, y.levels::bigint);
     ELSIF true = ANY (are_sparse) THEN
         cells := pgdep._pooled_cells(xs, ys, counts, x, y);
     ELSE
@@ -122,70 +165,8 @@ BEGIN
         one.information := summed.information;
         sums[side] := one;
     END LOOP;
-    RETURN ROW(sums[1], sums[2], x.levels::bigint, y.levels::bigint);
-END
-$$;
-
-CREATE FUNCTION pgdep._added_sums(parts pgdep._sums[], copies bigint[]) RETURNS pgdep._sums
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT sum(c * n), sum(c * w), sum(c * v), sum(c * ew), sum(c * d), sum(c * k2), sum(c * k3),
-           sum(c * kh), sum(c * misses), sum(c * blind_misses), sum(c * chi2),
-           sum(c * largest_chi2), sum(c * dof), sum(c * information), sum(c * entropy), NULL::float8
-    FROM unnest(parts) WITH ORDINALITY, LATERAL (SELECT copies[ordinality]) AS weight (c)
-$$;
-
--- Identical strata, of which small ones have many, are summed once. Only keys have singles here.
-CREATE FUNCTION pgdep._stratified_sums(cells pgdep._cells) RETURNS pgdep._both_sums
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
-DECLARE
-    sums pgdep._both_sums;
-BEGIN
-    WITH numbered AS (
-        SELECT z, n, dense_rank() OVER (PARTITION BY z ORDER BY x)::int AS x,
-               dense_rank() OVER (PARTITION BY z ORDER BY y)::int AS y
-        FROM unnest(cells.z, cells.x, cells.y, cells.n) AS cell (z, x, y, n)
-    ), strata AS (
-        SELECT array_agg(x) AS xs, array_agg(y) AS ys, array_agg(n) AS counts
-        FROM (SELECT * FROM numbered ORDER BY z, x, y) AS in_order GROUP BY z
-    ), kinds AS MATERIALIZED (
-        SELECT count(*) AS copies,
-               pgdep._stratum_sums(
-                   xs, ys, counts, pgdep._margin_of(xs, counts, cells.x_has_singles),
-                   pgdep._margin_of(ys, counts, cells.y_has_singles)) AS kind
-        FROM strata GROUP BY xs, ys, counts
-    )
-    SELECT pgdep._added_sums(array_agg((kind).forward), array_agg(copies)),
-           pgdep._added_sums(array_agg((kind).backward), array_agg(copies)),
-           (SELECT count(DISTINCT x) FROM unnest(cells.x) AS x),
-           (SELECT count(DISTINCT y) FROM unnest(cells.y) AS y)
-    INTO sums FROM kinds;
-    IF cells.x_has_singles THEN
-        sums.x_levels := (sums.forward).n;
-    END IF;
-    IF cells.y_has_singles THEN
-        sums.y_levels := (sums.forward).n;
-    END IF;
-    RETURN sums;
-END
-$$;
-
--- A caller that has a side's margin already passes it. Margins do not apply to strata.
-CREATE FUNCTION pgdep._table_sums(
-    cells pgdep._cells, x pgdep._margin DEFAULT NULL, y pgdep._margin DEFAULT NULL
-) RETURNS pgdep._both_sums
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
-DECLARE
-    nothing pgdep._sums;
-BEGIN
-    IF cells.n IS NULL THEN
-        nothing.n := 0;
-        RETURN ROW(nothing, nothing, 0::bigint, 0::bigint);
-    ELSIF cells.z IS NOT NULL THEN
-        RETURN pgdep._stratified_sums(cells);
-    END IF;
-    RETURN pgdep._stratum_sums(
-        cells.x, cells.y, cells.n,
-        coalesce(x, pgdep._margin_of(cells.x, cells.n, cells.x_has_singles)),
-        coalesce(y, pgdep._margin_of(cells.y, cells.n, cells.y_has_singles)));
+    RETURN ROW(pgdep._with_scores(sums[1], xs, ys, counts, x, y),
+               pgdep._with_scores(sums[2], ys, xs, counts, y, x),
+               x.levels::bigint, y.levels::bigint);
 END
 $$;

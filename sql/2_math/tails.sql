@@ -5,6 +5,14 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN log_p < -708 THEN 0 ELSE exp(log_p) END
 $$;
 
+-- ln(e^a + e^b), where NULL stands for a term of zero.
+CREATE FUNCTION pgdep._log_sum(a float8, b float8) RETURNS float8
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN greatest(a, b) + CASE WHEN abs(a - b) < 40 THEN ln(1 + exp(-abs(a - b))) ELSE 0 END;
+END
+$$;
+
 -- ln(x^a e^-x / Gamma(a + 1)), by Stirling's series, in a form that stays exact for large a.
 CREATE FUNCTION pgdep._log_gamma_kernel(a float8, x float8) RETURNS float8
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$

@@ -84,9 +84,12 @@ BEGIN
             {{x_is_key}}, {{y_is_key}},
             (SELECT array_agg(label ORDER BY z) FROM (
                 SELECT z, min(z_label COLLATE "C") AS label FROM cells
-                WHERE z <= {{labelled}} GROUP BY z) AS strata))::pgdep._cells END
+                WHERE z <= {{labelled}} GROUP BY z) AS strata),
+            {{x_is_ordered}}, {{y_is_ordered}})::pgdep._cells END
         FROM cells
         $sql$, jsonb_build_object(
+        'x_is_ordered', cardinality(xs) = 1 AND xs[1].is_ordered IS TRUE,
+        'y_is_ordered', y.is_ordered IS TRUE,
         'z', z_side.number, 'x', x_side.number, 'y', y_side.number,
         'z_null', z_side.has_null, 'x_null', x_side.has_null, 'y_null', y_side.has_null,
         'x_label', x_side.label, 'y_label', y_side.label, 'labelled', last_labelled,

@@ -3,7 +3,7 @@
 -- A column's first count table gives its margin and, if it is ranked, its levels.
 CREATE TYPE pgdep._legend AS (
     levels int, null_code int, labels text[], is_ranked boolean, has_singles boolean,
-    is_whole boolean, margin pgdep._margin
+    is_ordered boolean, is_whole boolean, margin pgdep._margin
 );
 
 CREATE FUNCTION pgdep._legend_of(request pgdep._request, coding pgdep._coding, kept_cells int)
@@ -19,8 +19,8 @@ BEGIN
         labels := ARRAY(SELECT source.labels[bin] FROM unnest(labels::int[]) AS bin);
     END IF;
     RETURN ROW(coding.levels, pgdep._null_code(coding), labels, is_ranked,
-               source.is_key IS TRUE OR is_ranked AND pgdep._pools_singles(request), false,
-               NULL::pgdep._margin);
+               source.is_key IS TRUE OR is_ranked AND pgdep._pools_singles(request),
+               source.is_ordered, false, NULL::pgdep._margin);
 END
 $$;
 
@@ -44,7 +44,8 @@ BEGIN
     END IF;
     IF needs_margin THEN
         legend.margin := pgdep._margin_of(
-            pgdep._level_numbers(legend, codes), counts, legend.has_singles, legend.levels);
+            pgdep._level_numbers(legend, codes), counts, legend.has_singles, legend.is_ordered,
+            legend.levels);
     END IF;
     legend.is_whole := true;
     RETURN legend;
@@ -99,6 +100,7 @@ BEGIN
         measured := pgdep._evaluate(cells, drop_nulls, x, y);
         counted.forward := measured.forward;
         counted.backward := measured.backward;
+        counted.sums := measured.sums;
     ELSIF wanted = 'score' THEN
         counted.score := pgdep._score_cells(cells, drop_nulls);
     END IF;
@@ -167,6 +169,8 @@ BEGIN
         cells.y_labels := y.labels;
         cells.x_has_singles := x.has_singles;
         cells.y_has_singles := y.has_singles;
+        cells.x_is_ordered := x.is_ordered;
+        cells.y_is_ordered := y.is_ordered;
         IF task.given <> '{}' AND (wanted <> 'score' OR request.drop_nulls
                                    OR cardinality(cells.n) <= kept_cells) THEN
             cells := pgdep._with_strata(cells, legends, task.given);

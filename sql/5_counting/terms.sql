@@ -22,7 +22,8 @@ CREATE TYPE pgdep._counted AS (
     forward pgdep.dependency,
     backward pgdep.dependency,
     score pgdep._score,
-    cells pgdep._cells
+    cells pgdep._cells,
+    sums pgdep._both_sums
 );
 
 CREATE TYPE pgdep._coding AS (

@@ -6,7 +6,8 @@ CREATE TYPE pgdep._pair AS (
     second int,
     forward pgdep.dependency,
     backward pgdep.dependency,
-    cells pgdep._cells
+    cells pgdep._cells,
+    sums pgdep._both_sums
 );
 
 -- x predicting y in a count table of theirs.
@@ -33,6 +34,7 @@ BEGIN
         pair.forward := pgdep._named(counted.forward, request, x, y);
         pair.backward := pgdep._named(counted.backward, request, y, x);
         pair.cells := counted.cells;
+        pair.sums := counted.sums;
     END IF;
 END
 $$;

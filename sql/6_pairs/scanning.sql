@@ -57,7 +57,8 @@ BEGIN
     FOR place IN
         SELECT ordinality FROM unnest(results) WITH ORDINALITY
         -- Rounded, so that rows that tie do not swap with the order of a sum.
-        ORDER BY status <> 'ok', round(mu * 1e12) DESC NULLS LAST, x COLLATE "C", y COLLATE "C"
+        ORDER BY status <> 'ok', round(strength * 1e12) DESC NULLS LAST,
+                 x COLLATE "C", y COLLATE "C"
     LOOP
         result := results[place];
         result.q_value := q_values[place];

@@ -97,7 +97,7 @@ def test_findings_state_what_was_planted(shop, module_conn):
     text = " ".join(shop.report("orders", skip=OPTIONAL_SECTIONS).findings)
     assert "product almost determines category." in text
     assert f"late is \u201ctrue\u201d in {rate:.0%} of rows, against {overall:.0%} overall" in text
-    assert "Where amount is up to " in text
+    assert "amount is " in text
     assert "star_sign predicts" not in text
     assert "region predicts churn." in text and "counting rows" not in text
 

@@ -42,7 +42,14 @@ def test_a_rough_p_value_becomes_exact_and_q_values_follow(db, jobs):
     tested = [row, after["y", "x"]]
     expected = stats.false_discovery_control([row.p_value for row in tested])
     assert [row.q_value for row in tested] == pytest.approx(expected)
-    untouched = {"p_value": 0, "log10_p": 0, "q_value": 0, "note": "", "direction": ""}
+    untouched = {
+        "p_value": 0,
+        "log10_p": 0,
+        "q_value": 0,
+        "naive_p": 0,
+        "note": "",
+        "direction": "",
+    }
     assert row.to_dict() | untouched == pytest.approx(before["x", "y"].to_dict() | untouched)
     assert after["x", "constant"].to_dict() == pytest.approx(before["x", "constant"].to_dict())
     assert sum(done) == pytest.approx(1)
@@ -56,6 +63,12 @@ def test_a_rough_p_value_becomes_exact_and_q_values_follow(db, jobs):
 def test_other_rows_keep_the_closed_form(db, matrix):
     load(db, matrix)
     assert db.scan("t", refine=True) == db.scan("t")
+
+
+def test_a_test_of_order_is_not_replaced_by_one_that_ignores_it(db):
+    load(db, NEAR_SIGNIFICANT)
+    ranges = {"x": [0, 1, 2], "y": [0, 1]}
+    assert db.scan("t", bins=ranges, refine=True) == db.scan("t", bins=ranges)
 
 
 def test_direction_follows_the_refined_p_values(db):

@@ -25,7 +25,7 @@ BEGIN
     FOREACH pair IN ARRAY pairs LOOP
         CONTINUE WHEN least((pair.forward).theil_u, (pair.backward).theil_u) = 0;
         IF (pair.forward).direction = 'y->x' OR (pair.forward).status <> 'ok' THEN
-            pair := ROW(pair.second, pair.first, pair.backward, pair.forward, NULL);
+            pair := ROW(pair.second, pair.first, pair.backward, pair.forward, NULL, NULL);
         END IF;
         link := ROW(
             pair.first, pair.second, pair.forward,

@@ -47,10 +47,9 @@ DECLARE
     stratum record;
     parents pgdep._margin;
     ys pgdep._margin;
-    cumulants record;
-    sums pgdep._sums;
+    score pgdep._statistic;
+    total pgdep._statistic;
 BEGIN
-    SELECT 0, 0, 0, 0 INTO sums.d, sums.k2, sums.k3, sums.kh;
     FOR stratum IN
         SELECT degrees, w, y_totals
         FROM (SELECT level, array_agg(degree::bigint) AS degrees,
@@ -65,15 +64,12 @@ BEGIN
     LOOP
         parents := pgdep._margin(stratum.degrees);
         ys := pgdep._margin(stratum.y_totals);
-        CONTINUE WHEN parents.as_x IS NULL OR ys.as_y IS NULL;
-        cumulants := pgdep._cumulants(ys.n, parents.as_x, ys.as_y);
-        CONTINUE WHEN cumulants.k2 <= 0;
-        sums.d := sums.d + pgdep._expected_w(ys.v, ys.n, parents.levels) - stratum.w;
-        sums.k2 := sums.k2 + cumulants.k2;
-        sums.k3 := sums.k3 + cumulants.k3;
-        sums.kh := sums.kh + greatest(cumulants.lumpy, cumulants.k2 * parents.least_step);
+        score := pgdep._shuffled_score(parents, ys.v, ys.as_y, 1);
+        CONTINUE WHEN score.k2 = 0;
+        score.d := score.room - stratum.w;
+        total := pgdep._added_statistic(total, score, 1);
     END LOOP;
-    RETURN pgdep._log_p_of(sums);
+    RETURN pgdep._score_log_p(total);
 END
 $$;
 

@@ -119,6 +119,7 @@ CALL pgdep._comment_on('relationship',
     'Whether a parent table''s x goes with its children''s y. A test that cannot be made is NULL.',
     'mu', 'How well x predicts y in the flattened table: a row for each child, or with an '
         'aggregate, for each parent.',
+    'strength', 'The strength of that same table.',
     'p_value', 'The one to use: entity_p, or if x goes with the number of children, the larger '
         'of entity_p and pooled_p.',
     'naive_p', 'The p-value of the flattened table, which ignores how its rows are related.',

@@ -25,7 +25,7 @@ BEGIN
         results[place].q_value := q_values[place];
     END LOOP;
     RETURN QUERY SELECT * FROM unnest(results)
-    ORDER BY q_value > alpha, round(mu * 1e12) DESC NULLS LAST,
+    ORDER BY q_value > alpha, round(strength * 1e12) DESC NULLS LAST,
              child COLLATE "C", via COLLATE "C", x COLLATE "C", y COLLATE "C";
 END
 $$;

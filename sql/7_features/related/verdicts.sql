@@ -74,6 +74,7 @@ DECLARE
     tests CONSTANT pgdep._entity_tests := finding.tests;
 BEGIN
     result.mu := naive.mu;
+    result.strength := naive.strength;
     result.naive_p := naive.p_value;
     result.degree_p := pgdep._probability(tests.degree_log_p);
     result.log10_p := 0;

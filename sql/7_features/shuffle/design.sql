@@ -5,7 +5,8 @@ CREATE TYPE pgdep._permutable AS (
     x text, y text, given text, unit text, sample float8, status text,
     n bigint, pdep float8, expected_pdep float8, tau float8, mu float8,
     v float8, ew float8,
-    uncorrected_p float8,   -- The closed form without its continuity correction. For rows only.
+    -- The closed form without its continuity correction, if that tests rows by pdep alone.
+    uncorrected_p float8,
     direction text,         -- What it is if the pair is dependent. For rows only.
     strata int[],
     entities int[],         -- NULL where single rows are permuted.
@@ -40,7 +41,10 @@ BEGIN
     design.v := sums.v;
     design.ew := sums.ew;
     IF forward.status = 'ok' THEN
-        design.uncorrected_p := pgdep._probability(pgdep._log_tail(sums.d, sums.k2, sums.k3, 0));
+        IF (sums.first).k2 = sums.k2 AND (sums.second).d IS NULL THEN
+            design.uncorrected_p :=
+                pgdep._probability(pgdep._log_tail(sums.d, sums.k2, sums.k3, 0));
+        END IF;
         design.direction := pgdep._leaning(
             forward, backward, cells,
             NOT request.drop_nulls AND coalesce(cells.x_null, cells.y_null) IS NOT NULL);

@@ -1,0 +1,1 @@
+ALTER TYPE pgdep.relationship ADD ATTRIBUTE strength float8;
