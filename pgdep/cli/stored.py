@@ -29,6 +29,12 @@ class _Forgotten(Row):
 
 
 @dataclass(frozen=True, repr=False)
+class _Reclaimed(Row):
+    source: str
+    reclaimed: int
+
+
+@dataclass(frozen=True, repr=False)
 class _Sharing(Row):
     source: str
     reader: str
@@ -60,10 +66,23 @@ def refresh(db: Database, source: str, out: Output, **arguments: Any) -> None:
 )
 @options.output
 def forget(db: Database, source: str, keep: int, out: Output) -> None:
-    """Delete your stored runs of a source, or only the old ones."""
+    """Delete your stored runs of a source, or anyone's of a table that you own."""
     deleted = db.forget(source, keep)
-    noun = "run" if deleted == 1 else "runs"
-    out.confirm(f"Deleted {deleted:,} {noun}.", _Forgotten(source, deleted))
+    out.confirm(f"Deleted {_runs(deleted)}.", _Forgotten(source, deleted))
+
+
+@click.command()
+@_source
+@click.option("--author", metavar="ROLE", help="Who gets the runs whose author is gone.")
+@options.output
+def reclaim(db: Database, source: str, author: str | None, out: Output) -> None:
+    """Take over runs that have lost their author, or their table to a rebuild."""
+    reclaimed = db.reclaim(source, author)
+    out.confirm(f"Reclaimed {_runs(reclaimed)}.", _Reclaimed(source, reclaimed))
+
+
+def _runs(count: int) -> str:
+    return f"{count:,} run{'' if count == 1 else 's'}"
 
 
 @click.command()

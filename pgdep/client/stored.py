@@ -73,8 +73,18 @@ class Stored(Topic):
         return int(self.query(query, parameters.values)[0]["store_run"])
 
     def forget(self, source: str, keep: int = 0) -> int:
-        """Delete all but the newest `keep` of your runs of a source; return how many went."""
+        """Delete all but the newest `keep` of your runs of a source; return how many went.
+
+        For the owner of a table, this applies to the runs of every role.
+        """
         return int(self._call("forget", source, Cast(keep, "int"))[0])
+
+    def reclaim(self, source: str, author: str | None = None) -> int:
+        """Tie a source's runs to the table that now has its name; return how many runs changed.
+
+        Runs whose author is gone become yours, or `author`'s.
+        """
+        return int(self._call("reclaim", source, Cast(author, "text"))[0])
 
     def share(self, source: str, reader: str) -> None:
         """Let a role see your past and future runs of a source, values included."""
@@ -92,14 +102,14 @@ class Stored(Topic):
         self, source: str | None = None, x: str | None = None, y: str | None = None
     ) -> Result[StoredDependency]:
         """The pairs of each source's latest run, strongest first."""
-        order = "status <> 'ok', mu DESC NULLS LAST, run_id, x, y"
+        order = "status <> 'ok', coalesce(strength, mu) DESC NULLS LAST, run_id, x, y"
         return self._view("dependencies", StoredDependency, source, order, x=x, y=y)
 
     def dependency_history(
         self, source: str | None = None, x: str | None = None, y: str | None = None
     ) -> Result[StoredDependency]:
         """The pairs of every run, newest run first."""
-        order = "run_id DESC, status <> 'ok', mu DESC NULLS LAST, x, y"
+        order = "run_id DESC, status <> 'ok', coalesce(strength, mu) DESC NULLS LAST, x, y"
         return self._view("dependency_history", StoredDependency, source, order, x=x, y=y)
 
     def drift(

@@ -47,6 +47,8 @@ class Run(OfRun):
     max_cells: int
     engine: str | None
     version: str
+    previous_run_id: int | None
+    time_zone: str | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,6 +98,9 @@ class Drift(OfRun):
     previous_status: str
     previous_run_id: int
     previous_computed_at: datetime
+    strength: float | None
+    previous_strength: float | None
+    strength_change: float | None
 
 
 @dataclass(frozen=True, repr=False)

@@ -97,13 +97,6 @@ BEGIN
 END
 $$;
 
--- The bins option under which these columns get the same levels from other rows.
-CREATE FUNCTION pgdep._pinned_bins(columns pgdep._column[]) RETURNS jsonb
-LANGUAGE sql STABLE AS $$
-    SELECT jsonb_object_agg(name, coalesce(bins, '"none"')) FROM unnest(columns)
-    WHERE bins IS NOT NULL OR role = 'category'
-$$;
-
 -- What _columns gives, for columns that the call cannot do without.
 CREATE FUNCTION pgdep._countable_columns(request pgdep._request, names text[])
 RETURNS pgdep._column[]

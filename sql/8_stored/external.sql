@@ -1,36 +1,66 @@
 -- Runs that another engine computed. Their schema is pg_external, a name that PostgreSQL keeps
 -- from real schemas, so that they never pass for a table's.
 
--- The run that a caller's own rows make.
-CREATE FUNCTION pgdep._external_run(made pgdep._new_runs) RETURNS pgdep._new_runs
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+-- Numbers that no data can give would make other roles' queries fail.
+CREATE FUNCTION pgdep._check_results(pairs pgdep.dependency[]) RETURNS void
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    run pgdep._stored_runs := made.run;
     longest CONSTANT int := 1000;
 BEGIN
-    IF (octet_length(run.source_name) BETWEEN 1 AND longest) IS NOT TRUE THEN
-        PERFORM pgdep._refuse(format('a label must have from 1 to %s bytes', longest),
-                              'Name the data that the results describe, such as flights.');
-    ELSIF made.pairs IS NULL OR EXISTS (
-        SELECT FROM unnest(made.pairs) GROUP BY x, y
+    IF pairs IS NULL OR EXISTS (
+        SELECT FROM unnest(pairs) GROUP BY x, y
         HAVING count(*) > 1 OR (greatest(octet_length(x || ''), octet_length(y)) <= longest
                                 AND x <> y) IS NOT TRUE) THEN
         PERFORM pgdep._refuse(
             'results must have one row for each pair of different, named columns',
             format('Set x and y in every row, to names of at most %s bytes.', longest));
-    ELSIF EXISTS (SELECT x, y FROM unnest(made.cells)
-                  EXCEPT SELECT x, y FROM unnest(made.pairs)) THEN
+    ELSIF EXISTS (
+        SELECT FROM unnest(pairs),
+            LATERAL (VALUES (
+                ARRAY[tau, pdep, p_value, pdep_y, expected_pdep, expected_tau, tau_reverse, q_value,
+                      chi2_p, cramers_v, theil_u, lambda, g3, naive_p], 0, 1),
+                (ARRAY[mu, mu_reverse, mu_low, mu_high, strength, strength_reverse], -1e15, 1),
+                (ARRAY[n, x_levels, y_levels, null_rows, sample], 0, 1e15),
+                (ARRAY[chi2, dof, -log10_p], 0, 1e30)) AS ranges (numbers, low, high)
+        WHERE low - 1e-6 > ANY (numbers) OR high + 1e-6 < ANY (numbers)) THEN
+        PERFORM pgdep._refuse(
+            'results has a number that no data can give',
+            'Scores are at most 1, probabilities lie from 0 to 1, and counts from 0 to 10^15.');
+    END IF;
+END
+$$;
+
+-- The run that a caller's own rows make. Of `asked` it takes only what it has checked.
+CREATE FUNCTION pgdep._external_run(asked pgdep._new_runs) RETURNS pgdep._new_runs
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    wanted CONSTANT pgdep._stored_runs := asked.run;
+    run pgdep._stored_runs;
+    made pgdep._new_runs;
+BEGIN
+    IF (octet_length(wanted.source_name) BETWEEN 1 AND 1000) IS NOT TRUE THEN
+        PERFORM pgdep._refuse('a label must have from 1 to 1000 bytes',
+                              'Name the data that the results describe, such as flights.');
+    END IF;
+    PERFORM pgdep._check_results(asked.pairs);
+    run.max_cells := 1000;
+    made.pairs := asked.pairs;
+    made.columns := ARRAY(SELECT pgdep._columns_from_pairs(made.pairs));
+    made.cells := pgdep._cells_from_json(asked.listed_cells, run.max_cells);
+    IF EXISTS (SELECT x, y FROM unnest(made.cells) EXCEPT SELECT x, y FROM unnest(made.pairs)) THEN
         PERFORM pgdep._refuse('cells has a pair that results lacks',
                               'Give cells the x and y of a row of results.');
     END IF;
-    made.columns := ARRAY(SELECT pgdep._columns_from_pairs(made.pairs));
-    run.source_schema := 'pg_external';
+
+    SELECT 'pg_external', wanted.source_name, wanted.engine, wanted.given, wanted.bins,
+           coalesce(lower(wanted.nulls), 'level'), wanted.weight, wanted.unit, wanted.where_sql,
+           wanted.sample, wanted.seed, pgdep._choice(wanted.columns, asked.exclude)
+    INTO run.source_schema, run.source_name, run.engine, run.given, run.bins, run.nulls, run.weight,
+         run.unit, run.where_sql, run.sample, run.seed, run.choice;
     run.columns := ARRAY(SELECT DISTINCT unnest(ARRAY[x, y]) FROM unnest(made.pairs) ORDER BY 1);
-    run.nulls := coalesce(lower(run.nulls), 'level');
     run.pairs := cardinality(made.pairs);
     run.n := (SELECT max(n) FROM unnest(made.pairs));
-    run.source_id := NULL;
-    run.source_grants := NULL;
+    run.previous_run_id := (pgdep._previous_run(run)).run_id;
     made.run := run;
     RETURN made;
 END
@@ -42,11 +72,15 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF jsonb_typeof(cells) <> 'array' OR jsonb_path_exists(
         cells, '$[*] ? (!exists(@ ? (@.x.type() == "string" && @.y.type() == "string"'
-               '                     && @.n >= 0 && @.n <= 1e15 && @.n.floor() == @.n)))') THEN
+               '                     && @.n >= 0 && @.n.floor() == @.n)))') THEN
         PERFORM pgdep._refuse(
             'cells must be a list of objects, each with x, y and a whole count n',
             'For example: [{"x": "region", "y": "churn", "x_value": "west", "y_value": "yes", '
             '"n": 12}].');
+    ELSIF EXISTS (SELECT FROM jsonb_to_recordset(cells) AS cell (x text, y text, n numeric)
+                  GROUP BY x, y HAVING sum(n) >= 1e15) THEN
+        PERFORM pgdep._refuse('the cells of a pair add up to the limit of 10^15 or more',
+                              'Give the number of rows that each cell has.');
     END IF;
     RETURN ARRAY(
         SELECT DISTINCT ON (least(x, y), greatest(x, y))
@@ -70,7 +104,7 @@ CREATE OR REPLACE FUNCTION pgdep.store_run(
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     known CONSTANT text[] :=
-        '{columns,given,bins,nulls,weight,unit,where_sql,sample,seed}'::text[];
+        '{columns,exclude,given,bins,nulls,weight,unit,where_sql,sample,seed}'::text[];
     wanted pgdep._stored_runs;
 BEGIN
     IF (CASE jsonb_typeof(options) WHEN 'object' THEN options - known ELSE options END) <> '{}' THEN
@@ -80,9 +114,9 @@ BEGIN
     wanted := jsonb_populate_record(wanted, options);
     wanted.source_name := label;
     wanted.engine := engine;
-    wanted.max_cells := 1000;
-    INSERT INTO pgdep._new_runs (run, pairs, cells)
-    VALUES (wanted, results, pgdep._cells_from_json(cells, wanted.max_cells))
+    INSERT INTO pgdep._new_runs (run, pairs, listed_cells, exclude)
+    VALUES (wanted, results, cells,
+            (SELECT exclude FROM jsonb_to_record(options) AS listed (exclude text[])))
     RETURNING (run).run_id INTO wanted.run_id;
     RETURN wanted.run_id;
 END

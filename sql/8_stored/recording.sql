@@ -16,7 +16,7 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT NULL::bigint, x, NULL, max(x_levels) FILTER (WHERE name IS NOT NULL OR null_rows = 0),
            min(null_rows) FILTER (WHERE name IS NOT NULL OR null_rows = 0), min(x_bins),
            pgdep._column_status(max(x_levels) FILTER (WHERE name IS NOT NULL),
-                                max(n) FILTER (WHERE name IS NOT NULL))
+                                max(n) FILTER (WHERE name IS NOT NULL)), NULL::jsonb
     FROM unnest(pairs) LEFT JOIN complete ON name = y
     GROUP BY x
 $$;
@@ -28,6 +28,7 @@ CREATE FUNCTION pgdep._profiled(
 ) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     known record;
+    grouped pgdep._column;
     profile pgdep._stored_columns;
     counted bigint;
 BEGIN
@@ -36,13 +37,17 @@ BEGIN
         SELECT one, one.*, told FROM unnest(columns) AS one
         LEFT JOIN pgdep._columns_from_pairs(pairs) AS told ON told.column_name = one.name
     LOOP
+        grouped := known.one;
         profile := known.told;
         profile.column_name := known.name;
         profile.data_type := known.type;
         profile.bins := known.bins;
         IF known.kind = 'unsupported' THEN
-            profile.status := CASE known.role WHEN 'identifier' THEN known.role ELSE known.kind END;
-        ELSIF profile.status IS NULL THEN
+            -- Its values are not counted, but its NULLs are.
+            grouped.level := format('CASE WHEN num_nulls(%s) = 0 THEN true END', known.value);
+            grouped.kind := 'boolean';
+        END IF;
+        IF profile.status IS NULL THEN
             SELECT * INTO profile.levels, counted, profile.null_rows, n
             FROM pgdep._read(request, format(
                 $sql$ SELECT count(*) FILTER (WHERE NOT (is_null AND %1$L)),
@@ -50,41 +55,37 @@ BEGIN
                              coalesce(sum(n) FILTER (WHERE is_null), 0)::bigint,
                              coalesce(sum(n), 0)::bigint
                       FROM (SELECT n, num_nulls(c1) = 1 AS is_null FROM (%2$s) AS g) AS l $sql$,
-                request.drop_nulls, pgdep._group_query(request, ARRAY[known.one])))
+                request.drop_nulls, pgdep._group_query(request, ARRAY[grouped])))
                 AS totals (levels bigint, counted bigint, nulls bigint, total bigint);
             profile.status := pgdep._column_status(profile.levels, counted);
+        END IF;
+        IF known.kind = 'unsupported' THEN
+            profile.levels := NULL;
+            profile.status := CASE known.role WHEN 'identifier' THEN known.role ELSE known.kind END;
         END IF;
         profiles := profiles || profile;
     END LOOP;
 END
 $$;
 
--- The run that `wanted` asks for, of which it takes only the options. STABLE, for one snapshot.
-CREATE FUNCTION pgdep._measured_run(source regclass, caller_path text, wanted pgdep._stored_runs)
-RETURNS pgdep._new_runs
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+-- The results for a run whose options are settled, cut and printed as its series was before.
+-- The SET clauses undo the set_config calls.
+CREATE FUNCTION pgdep._scanned_run(
+    request pgdep._request, wanted text[], run pgdep._stored_runs, previous pgdep._stored_runs
+) RETURNS pgdep._new_runs
+LANGUAGE plpgsql STABLE SET TimeZone = 'UTC' SET DateStyle = ISO SET IntervalStyle = postgres
+SET bytea_output = hex AS $$
 DECLARE
     cells_a_run CONSTANT int := 5000000;
-    where_sql CONSTANT text := CASE WHEN wanted.where_sql ~ E'\\S' THEN wanted.where_sql END;
-    is_same_for_all CONSTANT boolean := pgdep._is_same_for_all(source, where_sql);
-    -- What others will see must not pass through operators of the author's making.
-    request pgdep._request := pgdep._new_request(
-        CASE WHEN is_same_for_all THEN 'pg_temp' ELSE caller_path END, source, wanted.given,
-        wanted.bins, wanted.nulls, wanted.weight, wanted.unit, where_sql, wanted.sample,
-        wanted.seed);
     scanned record;
-    run pgdep._stored_runs;
     made pgdep._new_runs;
 BEGIN
-    IF (wanted.max_cells BETWEEN 0 AND 100000) IS NOT TRUE THEN
-        PERFORM pgdep._refuse(
-            format('max_cells cannot be %s', coalesce(wanted.max_cells::text, 'NULL')),
-            'Give a number from 0, which stores no count tables, to 100000.');
-    END IF;
-    run.columns := pgdep._scanned_names(request, wanted.columns);
+    PERFORM set_config(key, value, true) FROM jsonb_each_text(run.settings);
+    request.bins := coalesce(request.bins, '{}') || pgdep._kept_rules(request, previous.kept_bins);
+    run.columns := pgdep._scanned_names(request, wanted);
     run.pairs := cardinality(run.columns) * (cardinality(run.columns) - 1);
-    run.max_cells := least(wanted.max_cells, cells_a_run / greatest(1, run.pairs / 2));
-    scanned := pgdep._scan(request, wanted.columns, run.max_cells);
+    run.max_cells := least(run.max_cells, cells_a_run / greatest(1, run.pairs / 2));
+    scanned := pgdep._scan(request, wanted, run.max_cells);
     made.pairs := ARRAY(SELECT pgdep._ranked(scanned.results));
     made.cells := array_remove(ARRAY(
         SELECT pgdep._kept_cells(
@@ -93,26 +94,59 @@ BEGIN
     SELECT profiles, n INTO made.columns, run.n
     FROM pgdep._profiled(request, scanned.columns, made.pairs);
 
-    SELECT nspname, relname INTO run.source_schema, run.source_name
-    FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE pg_class.oid = source;
+    run.unit_columns := ARRAY(SELECT DISTINCT string_to_table(unit, ', ') FROM unnest(made.pairs));
+    run.kept_bins := coalesce(previous.kept_bins, '{}') || pgdep._bins_to_keep(
+        request.source, scanned.columns || pgdep._columns(request, request.given), made.columns,
+        run.n);
+    made.source := request.source;
+    made.run := run;
+    RETURN made;
+END
+$$;
+
+-- The run that is asked for, of which it takes only the options. STABLE, for one snapshot.
+CREATE FUNCTION pgdep._measured_run(asked pgdep._new_runs) RETURNS pgdep._new_runs
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    wanted CONSTANT pgdep._stored_runs := asked.run;
+    where_sql CONSTANT text := CASE WHEN wanted.where_sql ~ E'\\S' THEN wanted.where_sql END;
+    is_same_for_all CONSTANT boolean := pgdep._is_same_for_all(asked.source, where_sql);
+    -- What others will see must not pass through operators of the author's making.
+    request CONSTANT pgdep._request := pgdep._new_request(
+        CASE WHEN is_same_for_all THEN 'pg_temp' ELSE asked.search_path END, asked.source,
+        wanted.given, wanted.bins, wanted.nulls, wanted.weight, wanted.unit, where_sql,
+        wanted.sample, wanted.seed, asked.exclude);
+    run pgdep._stored_runs;
+    previous pgdep._stored_runs;
+BEGIN
+    IF (wanted.max_cells BETWEEN 0 AND 100000) IS NOT TRUE THEN
+        PERFORM pgdep._refuse(
+            format('max_cells cannot be %s', coalesce(wanted.max_cells::text, 'NULL')),
+            'Give a number from 0, which stores no count tables, to 100000.');
+    END IF;
+    SELECT nspname, relname, pgdep._recorded_role(relowner) AS owner
+    INTO run.source_schema, run.source_name, run.owner
+    FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE pg_class.oid = asked.source;
+    run.source_id := CASE WHEN is_same_for_all THEN asked.source END;
+    run.source_columns := pgdep._readable_columns(asked.source);
+    run.policies := pgdep._policies(asked.source, pgdep._caller());
+    run.choice := pgdep._choice(wanted.columns, asked.exclude);
     run.given := nullif(request.given, '{}');
     run.bins := nullif(request.bins, '{}');
     run.nulls := CASE WHEN request.drop_nulls THEN 'drop' ELSE 'level' END;
     run.weight := request.weight;
     run.unit := request.unit;
     run.where_sql := where_sql;
-    run.sample := request.sample;
-    run.seed := CASE WHEN request.sample IS NOT NULL THEN request.seed END;
-    IF is_same_for_all THEN
-        run.source_id := source;
-        run.source_grants := pgdep._grants(source);
-        run.source_columns := ARRAY(
-            SELECT CASE WHEN NOT attisdropped THEN attname::text END FROM pg_attribute
-            WHERE attrelid = source AND attnum > 0 ORDER BY attnum);
-        run.unit_columns := ARRAY(
-            SELECT DISTINCT string_to_table(unit, ', ') FROM unnest(made.pairs));
-    END IF;
-    made.run := run;
-    RETURN made;
+    run.sample := nullif(wanted.sample, 1);
+    run.seed := CASE WHEN run.sample IS NOT NULL THEN request.seed END;
+    run.max_cells := wanted.max_cells;
+
+    previous := pgdep._previous_run(run);
+    run.previous_run_id := previous.run_id;
+    run.settings := coalesce(previous.settings, (
+        SELECT jsonb_object_agg(name, current_setting(name))
+        FROM unnest('{TimeZone, DateStyle, IntervalStyle, bytea_output}'::text[]) AS name));
+    RETURN pgdep._scanned_run(request, wanted.columns, run, previous);
 END
 $$;

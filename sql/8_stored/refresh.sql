@@ -5,7 +5,7 @@
 CREATE OR REPLACE FUNCTION pgdep._measure_new_run() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    author CONSTANT pgdep._role := pgdep._recorded_role(current_user);
+    author CONSTANT pgdep._role := pgdep._recorded_role(pgdep._caller());
     started timestamptz;
     run_id bigint;
     run pgdep._stored_runs;
@@ -20,7 +20,7 @@ BEGIN
     IF NEW.source IS NULL THEN
         NEW := pgdep._external_run(NEW);
     ELSE
-        NEW := pgdep._measured_run(NEW.source, NEW.search_path, NEW.run);
+        NEW := pgdep._measured_run(NEW);
     END IF;
 
     run := NEW.run;
@@ -37,19 +37,31 @@ $$;
 
 CREATE OR REPLACE FUNCTION pgdep._write_new_run() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    run pgdep._stored_runs := NEW.run;
+    link pgdep._stored_links :=
+        pgdep._new_link(run.run_id, NEW.source, run.source_columns, false);
 BEGIN
-    IF TG_RELID <> 'pgdep._new_runs'::regclass THEN
-        PERFORM pgdep._refuse('this trigger function is for pgdep._new_runs alone',
-                              'Call pgdep.refresh or pgdep.store_run.', '42501');
+    PERFORM pgdep._check_trigger(TG_RELID, 'pgdep._new_runs');
+    link.was_guarded := pgdep._needs_guard(run, link, pgdep._policed_tables());
+    -- First, since two refreshes that had both written would each wait here for the other.
+    IF link.was_guarded THEN
+        PERFORM pgdep._guard_rows();
     END IF;
-    INSERT INTO pgdep._stored_runs SELECT (NEW.run).*;
-    INSERT INTO pgdep._stored_pairs SELECT (NEW.run).run_id, * FROM unnest(NEW.pairs);
+    run.since := (
+        SELECT coalesce(min(since), run.run_id) FROM pgdep._stored_runs
+        WHERE source_schema = run.source_schema AND source_name = run.source_name
+          AND pgdep._role_id(author) = (run.author).id);
+    INSERT INTO pgdep._stored_runs SELECT run.*;
+    INSERT INTO pgdep._stored_links SELECT link.*;
+    INSERT INTO pgdep._stored_pairs SELECT run.run_id, * FROM unnest(NEW.pairs);
     INSERT INTO pgdep._stored_columns
-    SELECT (NEW.run).run_id, column_name, data_type, levels, null_rows, bins, status
+    SELECT run.run_id, column_name, data_type, levels, null_rows, bins, status, tally
     FROM unnest(NEW.columns);
     INSERT INTO pgdep._stored_cells
-    SELECT (NEW.run).run_id, x, y, x_numbers, y_numbers, counts, x_labels, y_labels
+    SELECT run.run_id, x, y, x_numbers, y_numbers, counts, x_labels, y_labels
     FROM unnest(NEW.cells);
+    PERFORM pgdep._keep_up();
     RETURN NEW;
 END
 $$;
@@ -63,7 +75,7 @@ CREATE OR REPLACE FUNCTION pgdep.refresh(
     source regclass, columns text[] DEFAULT NULL, given text[] DEFAULT NULL,
     bins jsonb DEFAULT NULL, nulls text DEFAULT 'level', weight text DEFAULT NULL,
     unit text[] DEFAULT NULL, where_sql text DEFAULT NULL, sample float8 DEFAULT NULL,
-    seed float8 DEFAULT NULL, max_cells int DEFAULT 1000
+    seed float8 DEFAULT NULL, max_cells int DEFAULT 1000, exclude text[] DEFAULT NULL
 ) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -73,8 +85,8 @@ BEGIN
     INTO wanted.columns, wanted.given, wanted.bins, wanted.nulls, wanted.weight, wanted.unit,
          wanted.where_sql, wanted.sample, wanted.seed, wanted.max_cells;
     PERFORM pgdep._readable_relation(source);
-    INSERT INTO pgdep._new_runs (source, search_path, run)
-    VALUES (source, pg_catalog.current_setting('search_path'), wanted)
+    INSERT INTO pgdep._new_runs (source, search_path, run, exclude)
+    VALUES (source, pg_catalog.current_setting('search_path'), wanted, exclude)
     RETURNING (run).run_id INTO wanted.run_id;
     RETURN wanted.run_id;
 END

@@ -1,72 +1,61 @@
--- Gives and takes back shares, with the caller's rights and within a policy.
+-- Gives and takes back shares.
 
-DROP POLICY IF EXISTS own_shares ON pgdep._stored_shares;
-CREATE POLICY own_shares ON pgdep._stored_shares USING (pgdep._acts_as(author))
-WITH CHECK (author = pgdep._recorded_role(current_user));
+-- Anyone may choose any label, or name a temporary table, so those must not pass for other data.
+CREATE FUNCTION pgdep._check_name_is_free(caller oid, schema text, name text) RETURNS void
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF pgdep._named_table(schema, name) IS NULL AND (
+        EXISTS (SELECT FROM pg_class
+                WHERE relname = name::name AND relkind IN ('r', 'p', 'v', 'm', 'f')
+                  AND relpersistence <> 't' AND NOT has_any_column_privilege(caller, oid, 'SELECT'))
+        OR (SELECT pgdep._role_id(author) <> caller FROM pgdep._stored_runs
+            WHERE source_schema = schema AND source_name = name
+              AND pgdep._role_id(author) IS NOT NULL ORDER BY since LIMIT 1)) THEN
+        PERFORM pgdep._refuse(
+            format('"%s" is also the name of a table that you cannot read, or of another role''s '
+                   'runs', left(name, 100)),
+            'Readers could not tell them apart. Store the results under another label.', '42710');
+    END IF;
+END
+$$;
 
-CREATE FUNCTION pgdep._share(schema text, name text, reader text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION pgdep._share(caller oid, schema text, name text, reader text) RETURNS void
+LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO pgdep._stored_shares
-    VALUES (schema, name, pgdep._recorded_role(current_user), pgdep._reader(reader))
+    VALUES (schema, name, pgdep._recorded_role(caller), pgdep._named_role(reader))
     ON CONFLICT DO NOTHING;
+    IF FOUND THEN
+        PERFORM pgdep._check_name_is_free(caller, schema, name);
+    END IF;
     IF NOT EXISTS (SELECT FROM pgdep._stored_runs
                    WHERE source_schema = schema AND source_name = name
-                     AND pgdep._role_name(author) = current_user) THEN
-        RAISE NOTICE 'role % has no runs of %.% yet', current_user, schema, name
+                     AND pgdep._role_id(author) = caller) THEN
+        RAISE NOTICE 'role % has no runs of %.% yet', pg_get_userbyid(caller), schema, name
         USING HINT = 'The share covers the runs that this role makes, and no other role''s.';
     END IF;
 END
 $$;
 
--- A role by its exact name, or else as SQL would fold it.
-CREATE FUNCTION pgdep._reader(wanted text) RETURNS pgdep._role
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION pgdep._unshare(caller oid, schema text, name text, wanted text) RETURNS bigint
+LANGUAGE plpgsql AS $$
 DECLARE
-    found_name CONSTANT text := (
-        SELECT name
-        FROM (SELECT rolname::text FROM pg_roles UNION ALL VALUES ('public')) AS r (name)
-        WHERE name IN (wanted, lower(wanted)) ORDER BY name <> wanted LIMIT 1);
+    reader_name CONSTANT text := (pgdep._named_role(wanted)).name;
 BEGIN
-    IF found_name IS NULL THEN
-        PERFORM pgdep._refuse(format('role "%s" does not exist', left(wanted, 100)),
-                              'Name a role, or public for all of them.', '42704');
-    END IF;
-    RETURN pgdep._recorded_role(found_name);
+    DELETE FROM pgdep._stored_shares
+    WHERE source_schema = schema AND source_name = name AND pgdep._acts_as(caller, author)
+      AND pgdep._role_name(reader) = reader_name;
+    RETURN FOUND::int;
 END
 $$;
 
-CREATE FUNCTION pgdep._unshare(schema text, name text, wanted text) RETURNS boolean
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    -- The name in a share is tried first, since its role may be gone.
-    FOR attempt IN 1 .. 2 LOOP
-        DELETE FROM pgdep._stored_shares
-        WHERE source_schema = schema AND source_name = name AND pgdep._acts_as(author)
-          AND pgdep._role_name(reader) = wanted;
-        IF FOUND THEN
-            RETURN true;
-        END IF;
-        wanted := (pgdep._reader(wanted)).name;
-    END LOOP;
-    RETURN false;
-END
-$$;
-
-CREATE OR REPLACE FUNCTION pgdep.share(source text, reader text) RETURNS void
-LANGUAGE sql AS 'SELECT pgdep._share(schema, name, reader) FROM pgdep._stored_source(source)';
-COMMENT ON FUNCTION pgdep.share(text, text) IS
-    'Lets a role and its members see your past and future runs of a source, values included.';
-
-CREATE OR REPLACE FUNCTION pgdep.unshare(source text, reader text) RETURNS boolean
-LANGUAGE sql AS 'SELECT pgdep._unshare(schema, name, reader) FROM pgdep._stored_source(source)';
-COMMENT ON FUNCTION pgdep.unshare(text, text) IS
-    'Takes back what pgdep.share gave, and returns whether there was such a share.';
-
-CREATE OR REPLACE FUNCTION pgdep.share(source regclass, reader text) RETURNS void
-LANGUAGE sql AS 'SELECT pgdep.share(source::pg_catalog.text, reader)';
-COMMENT ON FUNCTION pgdep.share(regclass, text) IS 'share, for a table given by its OID.';
-
-CREATE OR REPLACE FUNCTION pgdep.unshare(source regclass, reader text) RETURNS boolean
-LANGUAGE sql AS 'SELECT pgdep.unshare(source::pg_catalog.text, reader)';
-COMMENT ON FUNCTION pgdep.unshare(regclass, text) IS 'unshare, for a table given by its OID.';
+CREATE OR REPLACE VIEW pgdep.shares WITH (security_barrier) AS
+SELECT DISTINCT source_schema, source_name, pgdep._role_name(author) AS author,
+       pgdep._role_name(reader) AS reader
+FROM pgdep._stored_shares
+WHERE pgdep._role_id(author) IS NOT NULL
+  AND (pgdep._role_id(reader) IS NOT NULL OR (reader).name = 'public')
+  AND (pgdep._acts_as(pgdep._caller(), author) OR pgdep._acts_as(pgdep._caller(), reader));
+CALL pgdep._comment_on_view('shares', 'The shares that you have given or received.',
+    'author', 'The role whose runs are shared.',
+    'reader', 'The role that may see them, or public.');

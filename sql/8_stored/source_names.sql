@@ -24,7 +24,7 @@ BEGIN
     END IF;
 
     SELECT source_schema, source_name, count(*) OVER () INTO schema, name, matches
-    FROM (SELECT source_schema, source_name FROM pgdep._stored_runs
+    FROM (SELECT source_schema, source_name FROM pgdep._forgettable_sources
           UNION SELECT source_schema, source_name FROM pgdep.runs
           UNION SELECT source_schema, source_name FROM pgdep.shares) AS recalled
     WHERE source IN (source_name, quote_ident(source_name), source_schema || '.' || source_name,

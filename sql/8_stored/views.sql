@@ -8,8 +8,24 @@ SELECT source_schema, source_name, run_id, (run).computed_at,
        array_to_string((run).columns, ', ') AS columns, array_to_string((run).given, ', ') AS given,
        (run).bins::text AS bins, (run).nulls, (run).weight,
        array_to_string((run).unit, ', ') AS unit, (run).where_sql, (run).sample, (run).seed,
-       (run).max_cells, (run).engine, (run).version
+       (run).max_cells, (run).engine, (run).version, (run).previous_run_id,
+       (run).settings ->> 'TimeZone' AS time_zone
 FROM pgdep._visible_runs;
+CALL pgdep._comment_on_view('runs', 'Each stored run, with its options.',
+    'n', 'The rows read, after filtering, sampling and weighting.',
+    'pairs', 'The ordered pairs stored.',
+    'seconds', 'How long the scan took. NULL if it ran elsewhere.',
+    'columns', 'The columns scanned, joined by commas.',
+    'bins', 'The bins option, as JSON. pgdep.columns has the bins in force.',
+    'nulls', 'level if NULL was a value, drop if its rows were left out.',
+    'weight', 'The column that holds each row''s count.',
+    'unit', 'The unit option. NULL: pgdep chose. Empty: independent rows.',
+    'sample', 'The sample option: a fraction, or above 1 a number of rows.',
+    'seed', 'The number that chose the sample.',
+    'max_cells', 'The most cells that a pair in pgdep.count_tables can have.',
+    'engine', 'What computed the results, if not this database.',
+    'version', 'The version of pgdep that stored the run.',
+    'time_zone', 'The time zone in which the filter and the bins read timestamps.');
 
 CREATE OR REPLACE VIEW pgdep.dependency_history WITH (security_barrier) AS
 SELECT source_schema, source_name, visible.run_id, (run).computed_at,
@@ -25,6 +41,8 @@ FROM pgdep._visible_runs AS visible, pgdep._role_name((run).author) AS author, L
     WHERE stored.run_id = visible.run_id
       AND (only_columns IS NULL OR only_columns @> (ARRAY[x, y] || string_to_array(unit, ', ')))
     ORDER BY stored.run_id) AS pair;
+CALL pgdep._comment_on_view('dependency_history',
+    'Each ordered pair of columns in every stored run.');
 
 CREATE OR REPLACE VIEW pgdep.dependencies WITH (security_barrier) AS
 SELECT pair.*
@@ -32,6 +50,8 @@ FROM pgdep._latest_runs AS latest, LATERAL (
     SELECT * FROM pgdep.dependency_history WHERE run_id = latest.run_id ORDER BY run_id) AS pair
 -- Always true. It carries a reader's condition on the source over to the search for runs.
 WHERE pair.source_schema = latest.source_schema AND pair.source_name = latest.source_name;
+CALL pgdep._comment_on_view('dependencies',
+    'Each ordered pair of columns in a source''s latest run.');
 
 CREATE OR REPLACE VIEW pgdep.columns WITH (security_barrier) AS
 SELECT source_schema, source_name, run_id, (run).computed_at, profile.*
@@ -41,6 +61,13 @@ FROM pgdep._latest_runs AS latest, LATERAL (
     WHERE stored.run_id = latest.run_id
       AND (only_columns IS NULL OR column_name = ANY (only_columns))
     ORDER BY stored.run_id) AS profile;
+CALL pgdep._comment_on_view('columns', 'Each column in a source''s latest run.',
+    'column_name', 'The column.',
+    'data_type', 'Its type, under any domains.',
+    'levels', 'Its distinct values or bins. NULL is one, unless dropped.',
+    'null_rows', 'The rows in which it is NULL.',
+    'bins', 'Its bins, as JSON that the bins option takes.',
+    'status', 'ok, empty, constant, key, identifier or unsupported.');
 
 CREATE OR REPLACE FUNCTION pgdep._cell_rows(
     x_numbers int[], y_numbers int[], counts bigint[], x_labels text[], y_labels text[]
@@ -71,28 +98,15 @@ FROM pgdep._latest_runs AS latest, LATERAL (
       AND (only_columns IS NULL OR only_columns @> ARRAY[stored.x, stored.y])
     ORDER BY stored.run_id) AS pair,
     pgdep._cell_rows(x_numbers, y_numbers, counts, x_labels, y_labels);
-
--- Equal for runs whose scores can be compared. Another seed only draws another sample, and a
--- pair's scores do not depend on which other columns were scanned.
-CREATE OR REPLACE FUNCTION pgdep._treatment(run pgdep._stored_runs) RETURNS jsonb
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN jsonb_build_array(
-    ARRAY(SELECT unnest(run.given) ORDER BY 1), run.bins, run.nulls, run.weight, run.unit,
-    run.where_sql, run.sample,
-    CASE WHEN run.source_id IS NULL THEN pgdep._role_name(run.author) END);
+CALL pgdep._comment_on_view('count_tables',
+    'The cells of each pair in a source''s latest run, for pairs of at most runs.max_cells cells.',
+    'n', 'The rows with both values.',
+    'x_order', 'Sorts x_value as the column sorts, and bins by their edges.',
+    'y_order', 'Sorts y_value as the column sorts, and bins by their edges.');
 
 CREATE OR REPLACE VIEW pgdep.drift WITH (security_barrier) AS
 SELECT source_schema, source_name, change.*
-FROM pgdep._latest_runs AS latest, LATERAL (
-    -- A run with all of the columns is preferred, so that a look at a few in between hides nothing.
-    SELECT run_id FROM (VALUES (true), (false)) AS choice (has_all), LATERAL (
-        SELECT run_id FROM pgdep._visible_runs AS earlier
-        WHERE earlier.source_schema = latest.source_schema
-          AND earlier.source_name = latest.source_name AND earlier.run_id < latest.run_id
-          AND pgdep._treatment(earlier.run) = pgdep._treatment(latest.run)
-          AND ((earlier.run).columns @> (latest.run).columns OR NOT has_all)
-        ORDER BY run_id DESC LIMIT 1) AS candidate
-    ORDER BY has_all DESC LIMIT 1) AS previous, LATERAL (
+FROM pgdep._series AS series, LATERAL (
     SELECT run_id, computed_at, x, y,
            mu, lag(mu) OVER pair AS previous_mu, mu - lag(mu) OVER pair AS mu_change,
            tau, lag(tau) OVER pair AS previous_tau, tau - lag(tau) OVER pair AS tau_change,
@@ -102,12 +116,27 @@ FROM pgdep._latest_runs AS latest, LATERAL (
            direction, lag(direction) OVER pair AS previous_direction,
            status, lag(status) OVER pair AS previous_status,
            lag(run_id) OVER pair AS previous_run_id,
-           lag(computed_at) OVER pair AS previous_computed_at
-    FROM pgdep.dependency_history WHERE run_id IN (latest.run_id, previous.run_id)
+           lag(computed_at) OVER pair AS previous_computed_at,
+           strength, lag(strength) OVER pair AS previous_strength,
+           strength - lag(strength) OVER pair AS strength_change
+    FROM pgdep.dependency_history
+    WHERE run_id IN (series.run_id, series.previous_run_id)
+      AND x IN (SELECT unnest(compared_columns)) AND y IN (SELECT unnest(compared_columns))
     WINDOW pair AS (PARTITION BY x, y ORDER BY run_id)) AS change
-WHERE previous_run_id IS NOT NULL;
-
-CREATE OR REPLACE VIEW pgdep.shares WITH (security_barrier) AS
-SELECT DISTINCT source_schema, source_name, pgdep._role_name(author) AS author,
-       pgdep._role_name(reader) AS reader
-FROM pgdep._stored_shares WHERE pgdep._acts_as(author) OR pgdep._acts_as(reader);
+WHERE change.previous_run_id IS NOT NULL
+  -- As a table grows, its values come to repeat. That is no change in the data.
+  AND (previous_status, status) IS DISTINCT FROM ('identifier', 'ok');
+CALL pgdep._comment_on_view('drift',
+    'How each pair of a source''s latest run has changed since the previous comparable run.',
+    'previous_mu', 'mu in the previous run.',
+    'mu_change', 'mu less previous_mu.',
+    'previous_tau', 'tau in the previous run.',
+    'tau_change', 'tau less previous_tau.',
+    'previous_strength', 'strength in the previous run.',
+    'strength_change', 'strength less previous_strength.',
+    'previous_p_value', 'p_value in the previous run.',
+    'previous_n', 'n in the previous run.',
+    'previous_direction', 'direction in the previous run.',
+    'previous_status', 'status in the previous run.',
+    'bins_changed', 'Whether the bin edges of x or y moved, as those of dates do, which can by '
+        'itself change the scores.');

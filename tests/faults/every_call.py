@@ -151,6 +151,7 @@ def stored(conn, tables):
     found["store_run"] = rows_of(conn, f"SELECT x, y, mu FROM pgdep.dependencies {of_run}", run)
     for name, arguments in {"share": ", 'installer'", "unshare": ", 'installer'"}.items():
         found[name] = rows_of(conn, f"SELECT pgdep.{name}($1{arguments})", source)
+    found["reclaim"] = rows_of(conn, "SELECT pgdep.reclaim($1)", source)
     found["forget"] = rows_of(conn, "SELECT pgdep.forget($1)", source)
     found["version"] = rows_of(conn, "SELECT pgdep.version()")
     return found

@@ -69,7 +69,8 @@ _CATALOG = """
                            ORDER BY 1))
     FROM pg_type WHERE typnamespace = 'pgdep'::regnamespace
     UNION ALL
-    SELECT concat_ws(' ', relname, relkind, relowner::regrole, relacl, reloptions, relrowsecurity,
+    SELECT concat_ws(' ', relname, relkind, relowner::regrole, reloptions, relrowsecurity,
+                     coalesce(relacl, acldefault('r', relowner)),
                      pg_get_viewdef(oid), pg_get_indexdef(oid), obj_description(oid, 'pg_class'))
     FROM relations
     UNION ALL

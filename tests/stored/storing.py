@@ -1,6 +1,7 @@
 """A small table, and ways to ask what a role can see of its stored runs."""
 
 import psycopg
+from psycopg.conninfo import make_conninfo
 from psycopg.rows import dict_row
 
 VIEWS = ("dependencies", "dependency_history", "drift", "count_tables", "columns", "runs")
@@ -46,3 +47,15 @@ def sees_all(connection, author):
         rows(connection, query) == rows(author, query) != []
         for query in (f"SELECT t::text FROM pgdep.{view} AS t ORDER BY 1" for view in VIEWS)
     )
+
+
+def as_role(superuser, role, query):
+    """The rows that a query gives a role, on a superuser's connection."""
+    with superuser.transaction():
+        superuser.execute(f"SET LOCAL ROLE {role}")
+        cursor = superuser.execute(query)
+        return cursor.fetchall() if cursor.description else None
+
+
+def dsn_of(connection, role=None):
+    return make_conninfo(connection.info.dsn, user=role or connection.info.user)

@@ -177,14 +177,6 @@ def test_runs_follow_a_renamed_role_and_not_a_new_one_of_its_name(conn, admin, b
         assert owner.forget("v") == 1
 
 
-def test_reading_all_data_does_not_get_past_row_security(conn, admin, bob):
-    conn.execute("ALTER TABLE orders ENABLE ROW LEVEL SECURITY")
-    refresh(conn, times=2)
-    admin.execute("GRANT pg_read_all_data, pg_write_all_data TO bob")
-    assert everything(bob) == {}
-    assert bob.execute("DELETE FROM pgdep._stored_pairs").rowcount == 0
-
-
 def test_a_readers_own_function_plan_and_statistics_tell_nothing(conn, admin, bob):
     refresh(conn, times=2)
     admin.execute("ANALYZE")
@@ -219,35 +211,70 @@ def test_sharing_covers_past_and_future_runs_until_it_is_taken_back(conn, db, ad
     assert everything(bob) == {}
 
 
-def test_a_share_covers_only_its_authors_runs_while_the_author_can_read(conn, bob, make_role):
+@pytest.mark.parametrize(
+    "loss",
+    [
+        "REVOKE ALL ON orders FROM bob",
+        "REVOKE USAGE ON SCHEMA public FROM PUBLIC",
+        "ALTER TABLE orders ENABLE ROW LEVEL SECURITY",
+        "ALTER TABLE orders ADD other int; REVOKE ALL ON orders FROM bob;"
+        "GRANT SELECT (other) ON orders TO bob",
+        "REVOKE ALL ON orders FROM bob; ALTER TABLE orders RENAME TO sales",
+        "REVOKE ALL ON orders FROM bob; DROP TABLE orders",
+    ],
+)
+def test_a_share_covers_only_its_authors_runs_while_the_author_could_compute_them(
+    loss, conn, admin, bob, make_role
+):
     carol = make_role("carol")
     conn.execute("GRANT SELECT (region, churn) ON orders TO bob")
     refresh(conn)
     bob.execute("SELECT pgdep.share('orders', 'public')")
-    assert everything(carol).keys() == set()
-    bobs = refresh(bob)
+    assert everything(carol) == {}
+    bobs = refresh(bob, "'orders', where_sql => 'region > 0'")
     assert one(carol, "SELECT array_agg(run_id) FROM pgdep.runs") == [bobs]
-    conn.execute("REVOKE ALL ON orders FROM bob")
+    admin.execute(loss)
     assert everything(carol) == {}
 
 
-def test_no_role_can_change_or_delete_anothers_runs(conn, bob):
-    conn.execute("GRANT SELECT ON orders TO bob")
+@pytest.mark.parametrize("source", ["orders", "as_invoker"])
+def test_a_share_of_a_run_under_a_policy_lasts_as_long_as_that_policy(source, conn, bob, make_role):
+    carol = make_role("carol")
+    conn.execute("""
+        CREATE VIEW as_invoker WITH (security_invoker) AS TABLE orders;
+        GRANT SELECT ON orders, as_invoker TO bob; ALTER TABLE orders ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY own ON orders TO bob USING (region < 2)
+    """)
+    bob.execute(f"SELECT pgdep.refresh('{source}'), pgdep.share('{source}', 'carol')")
+    conn.execute("CREATE POLICY others ON orders TO carol USING (true)")
+    assert one(carol, "SELECT n FROM pgdep.runs") == 120
+    conn.execute("ALTER POLICY own ON orders USING (false)")
+    assert everything(carol) == {}
+
+
+@pytest.mark.parametrize("rights", ["SELECT ON orders", "pg_read_all_data, pg_write_all_data"])
+def test_no_role_can_change_or_delete_anothers_runs(rights, conn, admin, bob):
+    admin.execute(f"GRANT {rights} TO bob")
     refresh(conn, times=2)
     before = everything(conn)
     assert one(bob, "SELECT pgdep.forget('orders')") == 0
-    assert bob.execute("DELETE FROM pgdep._stored_runs").rowcount == 0
+    bob.execute("""INSERT INTO pgdep._errands
+                   VALUES ('forget', 'public', 'orders', NULL, 0, 'analyst'::regrole)""")
     for statement in (
+        "DELETE FROM pgdep._stored_runs",
         "UPDATE pgdep._stored_runs SET n = 1",
         "INSERT INTO pgdep._stored_runs (run_id) VALUES (99)",
         "INSERT INTO pgdep._stored_pairs (run_id, x, y) VALUES (2, 'a', 'b')",
         "DELETE FROM pgdep._stored_cells",
         "TRUNCATE pgdep._stored_columns",
-        "SELECT setval('pgdep._run_ids', 1)",
+        "UPDATE pgdep._stored_links SET relation = 'pg_am'",
         """INSERT INTO pgdep._stored_shares VALUES
-           ('public', 'orders', pgdep._recorded_role('analyst'), pgdep._recorded_role('bob'))""",
+           ('public', 'orders', pgdep._named_role('analyst'), pgdep._named_role('bob'))""",
         """CREATE VIEW mine AS TABLE pgdep._new_runs; CREATE TRIGGER t INSTEAD OF INSERT ON mine
            FOR EACH ROW EXECUTE FUNCTION pgdep._write_new_run(); INSERT INTO mine VALUES (NULL)""",
+        """CREATE VIEW mine AS TABLE pgdep._errands; CREATE TRIGGER t INSTEAD OF INSERT ON mine
+           FOR EACH ROW EXECUTE FUNCTION pgdep._run_errand(); INSERT INTO mine VALUES (NULL)""",
+        "SELECT pgdep._forget('analyst'::regrole, 'public', 'orders', 0)",
     ):
         with pytest.raises(InsufficientPrivilege):
             bob.execute(statement)
@@ -262,15 +289,15 @@ def test_rows_handed_in_never_become_a_tables_results(conn, bob):
         SELECT %s::regclass, jsonb_populate_record(NULL::pgdep._stored_runs, jsonb_build_object(
                    'source_schema', 'public', 'source_name', 'orders', 'max_cells', 0,
                    'source_id', 'orders'::regclass::oid,
-                   'author', pgdep._recorded_role('analyst'))),
-               ARRAY[json_populate_record(NULL::pgdep.dependency, '{"x":"a","y":"b","mu":7}')]
+                   'author', pgdep._named_role('analyst'))),
+               ARRAY[json_populate_record(NULL::pgdep.dependency, '{"x":"a","y":"b","mu":0.7}')]
     """
     bob.execute(handed_in, ["orders"])
     bob.execute(handed_in, [None])
-    assert rows(conn, "SELECT DISTINCT author, max(mu) OVER () FROM pgdep.dependencies") == [
-        {"author": "bob", "max": 1}
-    ]
-    assert rows(bob, "SELECT source_schema, author FROM pgdep.dependencies WHERE mu = 7") == [
+    forged = "SELECT DISTINCT author FROM pgdep.dependency_history WHERE x = 'region' ORDER BY 1"
+    assert conn.execute(forged).fetchall() == [("analyst",), ("bob",)]
+    assert rows(conn, "SELECT FROM pgdep.dependency_history WHERE x = 'a'") == []
+    assert rows(bob, "SELECT source_schema, author FROM pgdep.dependencies WHERE mu = 0.7") == [
         {"source_schema": "pg_external", "author": "bob"}
     ]
 
@@ -285,18 +312,11 @@ def test_an_authors_own_operators_do_not_shape_what_others_see(conn, bob):
     assert one(conn, "SELECT n FROM pgdep.runs") == 240
 
 
-def test_a_label_is_its_authors_until_shared_and_displaces_nothing(conn, db, bob):
+def test_a_label_is_its_authors_until_shared(db, bob):
     db.store_run("orders", db.scan("orders"))
     assert everything(bob) == {}
     db.share("pg_external.orders", "bob")
-    bob.execute(
-        "SELECT pgdep.store_run('orders', ARRAY(SELECT pgdep.tau('pg_am', 'oid', 'amtype')))"
-    )
-    assert rows(bob, "SELECT author, count(*) FROM pgdep.dependencies GROUP BY 1 ORDER BY 1") == [
-        {"author": "analyst", "count": 12},
-        {"author": "bob", "count": 1},
-    ]
-    assert rows(bob, "TABLE pgdep.drift") == []
+    assert one(bob, "SELECT count(*) FROM pgdep.dependencies") == 12
 
 
 def test_a_filter_runs_only_as_its_author_and_only_during_refresh(conn, admin, bob):

@@ -32,8 +32,9 @@ BEGIN
             SELECT relation::regclass, format('%s ON %s', allowed, relation)
             FROM (VALUES ('pgdep._new_runs', 'SELECT, INSERT'),
                          ('pgdep._run_ids', 'USAGE'),
-                         ('pgdep._stored_runs', 'SELECT, DELETE'),
-                         ('pgdep._stored_shares', 'SELECT, INSERT, DELETE')
+                         ('pgdep._errands', 'SELECT, INSERT'),
+                         ('pgdep._own_runs', 'SELECT'),
+                         ('pgdep._forgettable_sources', 'SELECT')
                  ) AS storing (relation, allowed)
         ) AS wanted (object, privilege)
         WHERE object <> ALL (older)
