@@ -11,24 +11,16 @@ from pgdep.rows.network import Edge
 
 def to_graphviz(edges: Sequence[Edge]) -> str:
     """DOT source. An arrow leaves the better predictor, and a line's width follows mu."""
-    import graphviz
-
     nodes = _node_ids(edges)
-    graph = graphviz.Digraph(
-        graph_attr={"rankdir": "LR"}, node_attr={"shape": "box", "style": "rounded"}
-    )
-    for name, node in nodes.items():
-        # Graphviz reads HTML entities even in plain labels.
-        graph.node(node, graphviz.escape(printable(name).replace("&", "&amp;")))
+    lines = ["graph [rankdir=LR]", "node [shape=box style=rounded]"]
+    lines += (f"{node} [label={_dot_text(name)}]" for name, node in nodes.items())
     for edge in edges:
-        graph.edge(
-            nodes[edge.x],
-            nodes[edge.y],
-            number(edge.mu),
-            dir="none" if edge.direction == "none" else "forward",
-            penwidth=f"{1 + 3 * max(edge.mu, 0):.1f}",
+        arrow = "none" if edge.direction == "none" else "forward"
+        lines.append(
+            f"{nodes[edge.x]} -> {nodes[edge.y]} [label={_dot_text(number(edge.mu))} "
+            f"dir={arrow} penwidth={1 + 3 * max(edge.mu, 0):.1f}]"
         )
-    return str(graph.source)
+    return "digraph {\n" + "".join(f"\t{line}\n" for line in lines) + "}\n"
 
 
 def to_mermaid(edges: Sequence[Edge]) -> str:
@@ -45,6 +37,12 @@ def _node_ids(edges: Sequence[Edge]) -> dict[str, str]:
     """Names are only ever labels, so none can be read as a keyword or a port."""
     names = dict.fromkeys(name for edge in edges for name in (edge.x, edge.y))
     return {name: f"n{place}" for place, name in enumerate(names, 1)}
+
+
+def _dot_text(text: str) -> str:
+    # Graphviz reads HTML entities even in plain labels.
+    escaped = re.sub(r'["\\]', r"\\\g<0>", printable(text).replace("&", "&amp;"))
+    return f'"{escaped}"'
 
 
 def _mermaid_text(text: str) -> str:

@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import networkx
 import numpy as np
 
 from pgdep.display import number
@@ -26,12 +25,13 @@ def drawn_edges(edges: Sequence[Edge]) -> Sequence[Edge]:
 
 def network(edges: Sequence[Edge], pair_keys: Mapping[tuple[str, str], str]) -> Figure:
     """Names joined by arrows, each with a dot that opens the pair's count table."""
-    graph = networkx.Graph((edge.x, edge.y) for edge in edges)
+    nodes = list(dict.fromkeys(name for edge in edges for name in (edge.x, edge.y)))
+    links = np.array([(nodes.index(edge.x), nodes.index(edge.y)) for edge in edges])
     half_widths = {
-        name: min(len(name), _LONGEST_NAME) * _CHARACTER_PIXELS / 2 + 7 for name in graph
+        name: min(len(name), _LONGEST_NAME) * _CHARACTER_PIXELS / 2 + 7 for name in nodes
     }
     slot_width = 2 * max(half_widths.values()) + 36
-    places = dict(zip(graph, layout(graph, slot_width), strict=True))
+    places = dict(zip(nodes, layout(links, slot_width), strict=True))
     right, bottom = np.max(list(places.values()), axis=0)
     # A little off the middle, where edges tend to cross.
     middles = [0.57 * places[edge.x] + 0.43 * places[edge.y] for edge in edges]

@@ -138,7 +138,7 @@ def test_names_stay_text_in_drawings(conn, db):
     assert [line.strip() for line in dot[3:]] == [
         r'n1 [label="<b>\"x\":\\N&amp;lt;\\n"]',
         'n2 [label="end `_y_` a_b"]',
-        "n1 -> n2 [label=1.000 dir=forward penwidth=4.0]",
+        'n1 -> n2 [label="1.000" dir=forward penwidth=4.0]',
         "}",
     ]
     assert [line.strip() for line in pgdep.to_mermaid(edges).splitlines()] == [
