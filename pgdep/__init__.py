@@ -3,6 +3,7 @@
 import inspect as _inspect
 import typing as _typing
 
+from pgdep.client.sources import Query as Query
 from pgdep.connecting import connect as connect
 from pgdep.database import Database as Database
 from pgdep.errors import BadInput as BadInput
@@ -12,11 +13,13 @@ from pgdep.errors import Error as Error
 from pgdep.errors import NotInstalled as NotInstalled
 from pgdep.errors import PermissionDenied as PermissionDenied
 from pgdep.errors import VersionMismatch as VersionMismatch
-from pgdep.files import open_file as open_file
 from pgdep.graphs import to_graphviz as to_graphviz
 from pgdep.graphs import to_mermaid as to_mermaid
 from pgdep.installation import install as install
 from pgdep.installation import uninstall as uninstall
+from pgdep.local_database import LocalDatabase as LocalDatabase
+from pgdep.local_database import local as local
+from pgdep.local_database import open_file as open_file
 from pgdep.randomization.result import PermutationTest as PermutationTest
 from pgdep.report import Report as Report
 from pgdep.results import Result as Result

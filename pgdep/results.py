@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
 from pgdep import display
@@ -11,6 +12,7 @@ from pgdep.errors import Error
 
 if TYPE_CHECKING:
     import pandas
+    import polars
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -44,6 +46,10 @@ class Row:
     def to_pandas(self) -> pandas.DataFrame:
         """A data frame of one row."""
         return Result(type(self), [self]).to_pandas()
+
+    def to_polars(self) -> polars.DataFrame:
+        """A Polars data frame of one row."""
+        return Result(type(self), [self]).to_polars()
 
     def view(self) -> display.View:
         """The row as people read it: one column a line."""
@@ -121,11 +127,18 @@ class Result(Sequence[R], Generic[R]):
 
     def to_pandas(self) -> pandas.DataFrame:
         """A data frame with every row and column."""
-        try:
+        with _needing("pandas"):
             import pandas
-        except ImportError as error:
-            raise Error("to_pandas() needs pandas", hint="Run `pip install pandas`.") from error
         return pandas.DataFrame(self.to_dicts(), columns=list(self.row_type.attributes()))
+
+    def to_polars(self) -> polars.DataFrame:
+        """A Polars data frame with every row and column."""
+        with _needing("polars"):
+            import polars
+        attributes = self.row_type.attributes().items()
+        columns = {column: [getattr(row, name) for row in self] for column, name in attributes}
+        # Not strict, since whole numbers and fractions may share a column.
+        return polars.DataFrame(columns, strict=False)
 
     def view(self, limit: int | None = display.DEFAULT_ROWS, how: str = "") -> display.View:
         """The first rows as people read them; `how` says how to see the rest."""
@@ -144,3 +157,13 @@ class Result(Sequence[R], Generic[R]):
 
     def _repr_html_(self) -> str:
         return self.view().html()
+
+
+@contextmanager
+def _needing(package: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise Error(
+            f"to_{package}() needs {package}", hint=f"Run `pip install {package}`."
+        ) from error

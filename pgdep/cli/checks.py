@@ -8,12 +8,13 @@ from pathlib import Path
 
 import click
 
-from pgdep import connect
+from pgdep import Database, connect
 from pgdep.checks.rules_file import read_checks
 from pgdep.cli import options
 from pgdep.cli.output import Output, remark
 from pgdep.display import printable
-from pgdep.files import is_file_name, open_file
+from pgdep.files import is_file_name
+from pgdep.local_database import open_file
 
 _OFFENDERS = 10
 
@@ -38,6 +39,7 @@ def check(rules: Path, source: str | None, dsn: str | None, out: Output) -> None
     # Before a connection or a file's load, so that a mistake shows at once.
     read_checks(rules, source)
     offenders = _OFFENDERS if out.limit is None else out.limit or None
+    db: Database
     with ExitStack() as stack:
         if source and is_file_name(source):
             db, source = stack.enter_context(open_file(source, notify=remark))

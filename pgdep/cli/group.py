@@ -20,6 +20,7 @@ from pgdep.display import printable
 
 # Messages quote misplaced arguments, and a connection string is easily misplaced.
 _SECRET = re.compile(r"(?<=://)[^\s/]*:.*@|(?<=password=).+", re.IGNORECASE)
+QUERY = "--query"
 
 
 class FileOption(click.Option):
@@ -48,6 +49,16 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # So that a SQL function's name works as it is.
         return super().get_command(ctx, cmd_name.replace("_", "-"))
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        takes_query = command and any(QUERY in option.opts for option in command.params)
+        if takes_query and any(word.partition("=")[0] == QUERY for word in rest):
+            # An empty SOURCE keeps the other arguments in their places.
+            rest = ["", *rest]
+        return name, command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in self._sections.items():

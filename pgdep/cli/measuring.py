@@ -34,7 +34,7 @@ def describe(db: Database, out: Output, **arguments: Any) -> None:
 def scan(db: Database, source: str, out: Output, **arguments: Any) -> None:
     """Measure every ordered pair of columns, strongest first.
 
-    SOURCE is a table or view, or a CSV, TSV or Parquet file. The table shows each pair in its
+    SOURCE is a table or view, or a CSV, Excel or Parquet file. The table shows each pair in its
     stronger direction; CSV and JSON hold both directions, with every measure.
     """
     with progress_bar("Scanning") as progress:
@@ -63,7 +63,7 @@ def scan_plan(db: Database, source: str, out: Output, **arguments: Any) -> None:
 def tau(db: Database, out: Output, **arguments: Any) -> None:
     """Measure how well column X predicts column Y.
 
-    SOURCE is a table or view, or a CSV, TSV or Parquet file. X may be several columns: a,b.
+    SOURCE is a table or view, or a CSV, Excel or Parquet file. X may be several columns: a,b.
     """
     out.show(db.tau(**arguments))
 

@@ -10,13 +10,14 @@ from typing import Any
 
 import click
 
-from pgdep import connect
-from pgdep.cli.group import FileOption
+from pgdep import Query, connect
+from pgdep.cli.group import QUERY, FileOption
 from pgdep.cli.output import FORMATS, Output, remark
 from pgdep.client.parallel import MAX_JOBS
 from pgdep.display import DEFAULT_ROWS
-from pgdep.files import is_file_name, open_file
+from pgdep.files import is_file_name
 from pgdep.files.reading import FileOptions
+from pgdep.local_database import open_file
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -167,6 +168,7 @@ def _file_option(name: str, **settings: Any) -> Decorator:
 
 _file_options = together(
     _file_option("encoding", metavar="NAME", help="A file's encoding. Default: utf-8."),
+    _file_option("sheet", metavar="NAME", help="A spreadsheet's sheet. Default: the first."),
     _file_option("delimiter", metavar="CHAR", help="A file's field separator."),
     _file_option(
         "header_line",
@@ -184,13 +186,14 @@ _file_options = together(
 
 
 def source(function: Function) -> Function:
-    """Add SOURCE, a table or a file, and pass `db` with `source`, the table's name there."""
+    """Add SOURCE (a table or a file) and --query, and pass `db` with a `source` there."""
 
     @click.argument("source")
+    @click.option(QUERY, metavar="SQL", help="Read this SELECT statement, in place of SOURCE.")
     @dsn
     @_file_options
     @functools.wraps(function)
-    def run(source: str, dsn: str | None, **arguments: Any) -> Any:
+    def run(source: str, query: str | None, dsn: str | None, **arguments: Any) -> Any:
         if "://" in source:
             raise click.UsageError("SOURCE is a table or a local file; a server goes after --dsn")
         given = {name: arguments.pop(f"file_{name}") for name in FileOptions.__annotations__}
@@ -204,6 +207,6 @@ def source(function: Function) -> Function:
             flag = next(iter(reading)).replace("_", "-")
             raise click.UsageError(f"--{flag} is for files, and SOURCE names a table")
         with connect(dsn) as db:
-            return function(db=db, source=source, **arguments)
+            return function(db=db, source=source if query is None else Query(query), **arguments)
 
     return run

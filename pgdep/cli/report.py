@@ -45,7 +45,7 @@ def _page_path(_context: object, _option: object, path: Path) -> Path:
 def report(db: Database, output: Path, **arguments: Any) -> None:
     """Write one HTML page about a table, which works offline.
 
-    SOURCE is a table or view, or a CSV, TSV or Parquet file. The page holds values of the table.
+    SOURCE is a table or view, or a CSV, Excel or Parquet file. The page holds values of the table.
     """
     with progress_bar("Reading") as progress:
         page = db.report(progress=progress, **arguments)

@@ -52,9 +52,10 @@ class Cast(NamedTuple):
     sql_type: str
 
 
+SOURCE_ARGUMENTS = ("source", "parent", "child", "through")
 _TYPE_BY_NAME = {
-    **dict.fromkeys(("source", "parent", "child", "through"), "regclass"),
     **dict.fromkeys(("columns", "exclude", "given", "unit", "via", "parent_key"), "text[]"),
+    **dict.fromkeys(SOURCE_ARGUMENTS, "regclass"),
     **dict.fromkeys(("sample", "seed", "alpha", "min_mu"), "float8"),
     **dict.fromkeys(("child_columns", "child_via", "child_key"), "text[]"),
     "bins": "jsonb",

@@ -14,7 +14,7 @@ from psycopg.rows import dict_row
 
 from pgdep import errors
 from pgdep.client.arguments import Parameters
-from pgdep.client.connection import Connection, open_connection
+from pgdep.client.connection import Connection
 from pgdep.results import R, Result
 from pgdep.version import __version__
 
@@ -43,12 +43,15 @@ class Client:
         self.connection = connection
         #: Whether pgdep opened the connection, and so closes it and knows its session's state.
         self.owned = owned
+        #: What is let go of after the connection, such as the server that it leads to.
+        self.resources = ExitStack()
         self._version_checked = False
 
     def close(self) -> None:
         """Close the connection, unless it is borrowed."""
         if self.owned:
             self.connection.close()
+        self.resources.close()
 
     def __enter__(self) -> Self:
         return self
@@ -109,17 +112,25 @@ class Client:
         """Run one statement, with `$1`, `$2`... standing for `values`."""
         with errors.translated(), ExitStack() as stack:
             if self.in_transaction or not self.connection.autocommit:
-                stack.enter_context(self._transaction())
+                stack.enter_context(self.transaction())
             cursor = stack.enter_context(psycopg.RawCursor(self.connection, row_factory=dict_row))
             # Binary results do not depend on extra_float_digits or DateStyle.
             cursor.execute(query.encode(self._encoding), values, prepare=False, binary=True)
+            self._catch_up()
             records = cursor.fetchall() if cursor.description else []
         return [{name: _plain(value) for name, value in record.items()} for record in records]
 
     @property
     def in_transaction(self) -> bool:
         """Whether the connection has a transaction open."""
+        self._catch_up()
         return self.connection.info.transaction_status != TransactionStatus.IDLE
+
+    def _catch_up(self) -> None:
+        """In pipeline mode, wait for what has been sent."""
+        if not self.connection.closed and self.connection.pgconn.pipeline_status:
+            with self.connection.pipeline() as pipeline:
+                pipeline.sync()
 
     @property
     def _encoding(self) -> str:
@@ -131,7 +142,7 @@ class Client:
         if self.in_transaction:
             yield
             return
-        with errors.translated(), self._transaction():
+        with errors.translated(), self.transaction():
             self.connection.execute(
                 "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", prepare=False
             )
@@ -147,7 +158,7 @@ class Client:
         """
         # SET LOCAL outlives a savepoint, so inside an open transaction it is undone by hand.
         outlives_block = self.in_transaction
-        with errors.translated(), self._transaction():
+        with errors.translated(), self.transaction():
             changed = self.query(change, [list(values), list(values.values())])
             yield
             if outlives_block:
@@ -174,12 +185,12 @@ class Client:
         return f'Name a table or view of database "{self.connection.info.dbname}": schema.table.'
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def transaction(self, *, undone: bool = False) -> Iterator[None]:
         """A transaction, or a savepoint that shields the caller's open one from an error."""
         if self.connection.info.transaction_status == TransactionStatus.INERROR:
             # Entering would fail too, and leave the driver refusing the caller's rollback.
             raise psycopg.errors.InFailedSqlTransaction("the current transaction is aborted")
-        with self.connection.transaction():
+        with self.connection.transaction(force_rollback=undone):
             yield
 
     @contextmanager
@@ -210,13 +221,6 @@ class Client:
                 f"or use the client of version {installed}.",
             )
         self._version_checked = True
-
-
-def open_client(target: str | Connection | None) -> Client:
-    """Connect by a DSN or the PG* variables, or borrow an open connection."""
-    if isinstance(target, psycopg.Connection):
-        return Client(target)
-    return Client(open_connection(target), owned=True)
 
 
 def _plain(value: object) -> object:

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import difflib
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Self
+from types import SimpleNamespace
+from typing import Any, Self, get_args, get_type_hints
 
+from pgdep.client.arguments import SOURCE_ARGUMENTS
 from pgdep.client.base import Client
 from pgdep.client.connection import Connection
+from pgdep.client.sources import Query, as_views
+from pgdep.errors import BadInput
 from pgdep.results import R, Result
 
 
@@ -16,6 +23,21 @@ class Topic:
 
     def __init__(self, client: Client) -> None:
         self._client = client
+
+    def __init_subclass__(cls) -> None:
+        """Within a public method, every source is the name of a table or a view."""
+        for name, method in list(vars(cls).items()):
+            if inspect.isfunction(method) and not name.startswith("_"):
+                setattr(cls, name, _with_named_sources(method))
+
+    def _table(self, source: object) -> str:
+        """The name of the table for a source that is no query."""
+        if not isinstance(source, str):
+            raise BadInput(
+                f"a {type(source).__name__} is not a table of this database, and is not uploaded",
+                hint="Measure data frames and files on a private server: db = pgdep.local().",
+            )
+        return source
 
     @property
     def connection(self) -> Connection:
@@ -53,3 +75,47 @@ class Topic:
     def snapshot(self) -> AbstractContextManager[None]:
         """Make a block's calls read one state of the database, unless a transaction is open."""
         return self._client.snapshot()
+
+
+def _with_named_sources(method: Callable[..., Any]) -> Callable[..., Any]:
+    signature = inspect.signature(method)
+
+    @functools.wraps(method)
+    def call(self: Topic, /, *arguments: object, **keywords: object) -> Any:
+        _refuse_unknown(method, keywords.keys() - signature.parameters.keys())
+        bound = signature.bind(self, *arguments, **keywords)
+        queries = {}
+        for name in SOURCE_ARGUMENTS:
+            if isinstance(source := bound.arguments.get(name), Query):
+                queries[name] = source
+            elif source is not None:
+                bound.arguments[name] = self._table(source)
+        if not queries:
+            return method(*bound.args, **bound.kwargs)
+        with as_views(self._client, queries) as views:
+            bound.arguments.update(views)
+            return method(*bound.args, **bound.kwargs)
+
+    return call
+
+
+def _refuse_unknown(method: Callable[..., Any], keywords: Iterable[str]) -> None:
+    for keyword in keywords:
+        if keyword not in (known := _keywords(method)):
+            nearest = difflib.get_close_matches(keyword, known, n=1)
+            raise BadInput(
+                f'{method.__name__}() has no argument "{keyword}"',
+                hint=f"Did you mean {nearest[0]}?" if nearest else f"It takes {', '.join(known)}.",
+            )
+
+
+@functools.cache
+def _keywords(method: Callable[..., Any]) -> list[str]:
+    """A method's named arguments, and the keys of its `**options: Unpack[...]`."""
+    _, *parameters = inspect.signature(method).parameters.values()
+    names = [each.name for each in parameters]
+    if parameters and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD:
+        annotated = SimpleNamespace(__annotations__={"options": parameters[-1].annotation})
+        [options] = get_args(get_type_hints(annotated, method.__globals__)["options"])
+        names[-1:] = options.__annotations__
+    return names

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any, Self, TypeVar, Unpack
 
 from pgdep.client.arguments import Names, Options, RowOptions, ScanOptions
-from pgdep.client.base import open_client
 from pgdep.client.connection import Connection
+from pgdep.client.opening import open_client
 from pgdep.database import Database
 from pgdep.engines.sessions import open_session
 from pgdep.engines.stand_in import StandIn

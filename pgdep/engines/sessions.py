@@ -114,7 +114,8 @@ def open_session(connection: Any, dialect: str | None) -> Session:
     if name is None or not hasattr(connection, "sql" if known == "spark" else "cursor"):
         raise BadInput(
             f"cannot connect through a {type(connection).__module__}.{type(connection).__name__}",
-            hint="Pass a connection string, an open psycopg 3 connection, a Spark session, "
+            hint="Pass a connection string, an open psycopg 3 connection, a SQLAlchemy engine "
+            "for PostgreSQL, a Spark session, "
             'or a DB-API connection and its dialect, such as dialect="snowflake".',
         )
     name = str(name).lower().replace("postgresql", "postgres").replace("mariadb", "mysql")

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from pgdep.errors import BadInput
@@ -58,9 +59,19 @@ def find_layout(head: Sequence[str], options: FileOptions, notify: Notify) -> La
             f"Left out {counted(position, 'line')} above the header on line {header.first_line}, "
             f"starting with {quoted(head[records[0].first_line - 1].strip())}."
         )
+    rows = records[position + 1 :]
     if header_line is None:
-        _refuse_data_as_header(header, records[position + 1 :])
-    return Layout(delimiter, header.cells, header.last_line)
+        _refuse_data_as_header(header, rows)
+    return Layout(delimiter, _headings(header, rows), header.last_line)
+
+
+def _headings(header: _Record, rows: Sequence[_Record]) -> list[str]:
+    """R writes no heading, not even an empty one, over the names of its rows."""
+    is_one_short = rows and all(len(row.cells) == len(header.cells) + 1 for row in rows)
+    are_named = len({row.cells[0] for row in rows}) == len(rows)
+    if is_one_short and are_named and any(row.cells[-1] for row in rows):
+        return ["", *header.cells]
+    return header.cells
 
 
 def _chosen_delimiter(options: FileOptions) -> str | None:
@@ -83,8 +94,8 @@ def _likeliest_delimiter(head: Sequence[str], start: int) -> str:
     if not shares:
         raise BadInput(
             f"found no table of two or more columns; the file starts {quoted(head[start].strip())}",
-            hint="Commas, semicolons, tabs and | separate columns; name another character "
-            "with --delimiter. A UTF-16 file needs --encoding utf-16.",
+            hint="Name a separator other than a comma, semicolon, tab or |, or the encoding",
+            options=[{"delimiter": " "}, {"encoding": "utf-16"}],
         )
     return max(shares, key=lambda delimiter: shares[delimiter])
 
@@ -125,15 +136,26 @@ def _header_position(records: Sequence[_Record]) -> int:
 
 def _refuse_data_as_header(header: _Record, rows: Sequence[_Record]) -> None:
     below = {cell for row in rows if row.cells != header.cells for cell in enumerate(row.cells)}
+    numbers_are_names = _counts_on(header) and not any(map(_counts_on, rows[:1]))
     like_data = [
         position
-        for position in header.filled
-        if _NUMBER.fullmatch(header.cells[position]) or (position, header.cells[position]) in below
+        for position, cell in enumerate(header.cells)
+        if cell
+        and (not numbers_are_names if _NUMBER.fullmatch(cell) else (position, cell) in below)
     ]
     if 2 * len(like_data) > len(header.filled):
         raise BadInput(
             f"line {header.first_line} looks like data, not like column names: "
             + quoted(", ".join(header.cells)),
-            hint="Pass --header-line 0 if the file has no header, "
-            f"or --header-line {header.first_line} if these are the names.",
+            hint="Say that the file has no header, or that these are the names",
+            options=[{"header_line": 0}, {"header_line": header.first_line}],
         )
+
+
+def _counts_on(record: _Record) -> bool:
+    """Whether its numbers are three or more whole ones in equal steps, as a run of years is."""
+    numbers = [cell for cell in record.cells if _NUMBER.fullmatch(cell)]
+    if len(numbers) < 3 or not all(it.isdecimal() and len(it) < 10 for it in numbers):
+        return False
+    steps = {int(after) - int(before) for before, after in pairwise(numbers)}
+    return len(steps) == 1 and steps != {0}

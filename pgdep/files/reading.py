@@ -13,15 +13,16 @@ MAX_COLUMNS = 1600
 
 
 class FileOptions(TypedDict, total=False):
-    """How to read a CSV or TSV file, where the file itself does not tell."""
+    """How to read a text file or a spreadsheet, where the file itself does not tell."""
 
     encoding: str | None
     delimiter: str | None
     header_line: int | None
     decimal: Literal["point", "comma"] | None
     date_order: Literal["dmy", "mdy"] | None
-    missing: Sequence[str] | None
-    text: Sequence[str] | None
+    missing: str | Sequence[str] | None
+    text: str | Sequence[str] | None
+    sheet: str | None
 
 
 class Column(NamedTuple):
@@ -31,6 +32,8 @@ class Column(NamedTuple):
     postgres_type: str
     #: The DuckDB expression that yields its values.
     expression: str
+    #: The values of an ordered category, which get a type of their own.
+    labels: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

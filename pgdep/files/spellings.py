@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-UNIT = "[$€£¥%]"
-#: What stands for "no value" among numbers and dates. In a column of text it is text.
-MISSING = r"(?i)n/?a|nan|nat|null|\\N|[\p{Pd}?.]|--|#n/a|#(div/0|value|ref|num|null)!|#name\?"
+SYMBOL = r"[\p{Sc}%]"
+#: A unit in letters after a number, as in 12 kg and $1.25M.
+SUFFIX = r" ?\pL{1,4}"
 
 _MINUS = r"\x{2212}"
 # No leading zero and at most 18 digits: anything else is a code.
@@ -16,6 +16,7 @@ _CLOCK_FORMATS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%n", "%I:%M:%S%p", "%I:%M%p", "
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?"
 _CLEAR_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[ -]\pL{3,9}[ -](\d\d){1,2}|\pL{3,9} \d\d?,? \d{4}"
 _CLEAR_DAY_FORMATS = ["%d %b %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %m %d"]
+_MONTH = r"(19|20)\d\d-\d\d|\pL{3,9}[ -]\d{4}"
 _SLASHED_DAY = r"\d\d?/\d\d?/(\d\d){1,2}|\d\d?-\d\d?-\d{4}"
 _DOTTED_DAY = r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
 
@@ -37,16 +38,18 @@ class Spelling(NamedTuple):
 
 def _number(point: str, grouping: str) -> str:
     """Yields text, not a float, so that long whole numbers keep every digit."""
-    whole = rf"({_WHOLE}|[1-9]\d{{0,2}}([{grouping}'' ]\d{{3}})+)"
+    whole = rf"([1-9]\d{{0,2}}([{grouping}'' ]\d{{3}})+|{_WHOLE})"
     fraction = rf"[{point}]\d+([eE][+-]?\d\d?)?"
-    digits = rf"({whole}({fraction}|[eE][+-]\d\d?)?|{fraction}|(?i:inf|infinity))"
-    amount = f"({UNIT} ?-?)?{digits}( ?{UNIT})?"
+    digits = rf"({whole}({fraction}|[eE][+-]\d\d?)?|{fraction})"
+    amount = f"({SYMBOL} ?-?)?{digits}( ?{SYMBOL}|{SUFFIX})?"
+    signed = rf"[-+{_MINUS}]?{amount}|({SYMBOL} ?)?\({amount}\)|{amount}-"
     return rf"""CASE
-        WHEN regexp_full_match(cell, '-?({_WHOLE})([{point}]\d+([eE]-\d+)?)?')
+        WHEN regexp_full_match(cell, '-?({_WHOLE})([{point}]\d+([eE]-\d+)?)?|[-+]?(?i:inf(inity)?)')
         THEN replace(cell, ',', '.')
-        WHEN regexp_full_match(cell, '[-+{_MINUS}]?{amount}|\({amount}\)|{amount}-')
+        WHEN regexp_full_match(cell, '{signed}')
         THEN if(regexp_matches(cell, '^\D*[-{_MINUS}(]|-$'), '-', '') || replace(
-            regexp_replace(cell, '^[^\d.,iI]+|[-)]$|{UNIT}|[{grouping}'' ]', '', 'g'), ',', '.')
+            regexp_replace(regexp_extract(cell, '{digits}'), '[{grouping}'' ]', '', 'g'), ',', '.')
+        WHEN regexp_full_match(cell, '\p{{Sc}} *-|- *\p{{Sc}}') THEN '0'
     END"""
 
 
@@ -69,6 +72,7 @@ def _moment(day_pattern: str, order: str) -> str:
         WHEN regexp_full_match(cell, '{_ISO}')
         THEN try_cast(regexp_replace(cell, ' ([-+Z])', '\1') AS TIMESTAMPTZ)::TIMESTAMP
         {_day_and_clock(_CLEAR_DAY, _CLEAR_DAY_FORMATS)}
+        {_day_and_clock(_MONTH, ["%Y %m", "%b %Y", "%B %Y"])}
         {_day_and_clock(day_pattern, [f"{order} %y", f"{order} %Y"])}
     END"""
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from pgdep.files.spellings import MISSING, SPELLINGS, UNIT, Spelling
+from pgdep.files.spellings import SPELLINGS, SUFFIX, SYMBOL, Spelling
 
 _FEW_LEVELS = 50
+#: A column has no more ways than this to say "no value".
+MOST_MARKERS = 5
 
 # A narrower type for a spelling's values, and when one value allows it.
 _NARROWER = {
@@ -24,28 +25,30 @@ class Fit:
     """What one spelling makes of one column."""
 
     spelling: Spelling
-    rows: int
     postgres_type: str
-    #: The first value that it cannot read.
-    stray: str | None
+    #: The rows and the different values that it reads.
+    rows: int
+    levels: int
+    #: The rows that it cannot read, and the commonest of their values.
+    stray_rows: int
+    strays: Sequence[str]
+    #: Whether one of those is all digits, as the code 007 is.
+    has_code: bool
     #: The first value that its rival reads differently.
     disputed: str | None
+    #: Whether every date falls on the same day of its month.
+    is_monthly: bool
 
 
 @dataclass(frozen=True)
 class Survey:
     """What one column holds."""
 
-    #: Rows with a value, apart from those that may mean "no value".
-    rows: int
-    missing_rows: int
-    missing_example: str | None
-    levels: int
     #: The values, if they are few.
     labels: Sequence[str]
-    units: Sequence[str]
-    #: Whether all values could be a spreadsheet's numbers for days, from 1954 to 2064.
-    like_serial_days: bool
+    #: Of its numbers. A number without a suffix has an empty one.
+    symbols: Sequence[str]
+    suffixes: Sequence[str]
     fits: Mapping[str, Fit]
 
 
@@ -61,43 +64,44 @@ def survey(duck: DuckDBPyConnection) -> dict[str, Survey]:
                   ON COLUMNS(* EXCLUDE (position)) INTO NAME field VALUE cell)
             GROUP BY field, cell
         ), readings AS MATERIALIZED (
-            SELECT *, regexp_full_match(cell, $markers) AS missing,
-                   {", ".join(f"{each.macro}(cell) AS {each.macro}" for each in SPELLINGS)}
+            SELECT *, {", ".join(f"{each.macro}(cell) AS {each.macro}" for each in SPELLINGS)}
             FROM levels
         )
         SELECT field,
-               {{'rows': coalesce(sum(n) FILTER (NOT missing), 0),
-                 'missing_rows': coalesce(sum(n) FILTER (missing), 0),
-                 'missing_example': arg_min(cell, position) FILTER (missing),
-                 'levels': count(*),
-                 'like_serial_days': bool_and(missing OR cell SIMILAR TO $serial_day),
-                 'labels': if(count(*) <= {_FEW_LEVELS},
-                              arg_min(cell, position, {_FEW_LEVELS}), []),
-                 'units': list(DISTINCT regexp_extract(cell, $unit))
-                          FILTER (regexp_matches(cell, $unit))}},
+               if(count(*) <= {_FEW_LEVELS}, arg_min(cell, position, {_FEW_LEVELS}), []),
+               list(DISTINCT regexp_extract(cell, $symbol))
+                   FILTER (is_number AND regexp_matches(cell, $symbol)),
+               list(DISTINCT trim(regexp_extract(cell, $suffix, 1))) FILTER (is_number),
                {", ".join(map(_fit_summary, SPELLINGS))}
-        FROM readings
+        FROM (SELECT *, coalesce(as_point, as_comma) IS NOT NULL AS is_number FROM readings)
         GROUP BY field
         """,
-        {"markers": MISSING, "unit": UNIT, "serial_day": r"[2-5]\d{4}"},
+        {"symbol": SYMBOL, "suffix": rf"\d({SUFFIX})[-)]?$"},
     ).fetchall()
-    return {field: _survey(column, fits) for field, column, *fits in rows}
+    return {
+        field: Survey(
+            labels,
+            sorted(symbols or ()),
+            sorted(suffixes or ()),
+            {each.name: Fit(each, **fit) for each, fit in zip(SPELLINGS, fits, strict=True)},
+        )
+        for field, labels, symbols, suffixes, *fits in rows
+    }
 
 
 def _fit_summary(spelling: Spelling) -> str:
     value, rival = spelling.macro, f"as_{spelling.rival or spelling.name}"
     narrower, allows = _NARROWER.get(spelling.postgres_type, (None, "false"))
+    is_moment = spelling.postgres_type == "timestamp"
     return f"""{{
-        'rows': coalesce(sum(n) FILTER ({value} IS NOT NULL), 0),
         'postgres_type': if(bool_and({allows.format(value)}),
                             '{narrower}', '{spelling.postgres_type}'),
-        'stray': arg_min(cell, position) FILTER ({value} IS NULL AND NOT missing),
-        'disputed': arg_min(cell, position) FILTER ({value} <> {rival})
+        'rows': coalesce(sum(n) FILTER ({value} IS NOT NULL), 0),
+        'levels': count({value}),
+        'stray_rows': coalesce(sum(n) FILTER ({value} IS NULL), 0),
+        'strays': coalesce(arg_min(cell, position - (n::BIGINT << 32), {MOST_MARKERS + 1})
+                           FILTER ({value} IS NULL), []),
+        'has_code': count(*) FILTER ({value} IS NULL AND cell SIMILAR TO '\\d+') > 0,
+        'disputed': arg_min(cell, position) FILTER ({value} <> {rival}),
+        'is_monthly': {f"min(day({value})) = max(day({value}))" if is_moment else "false"}
     }}"""
-
-
-def _survey(column: dict[str, Any], fits: Sequence[dict[str, Any]]) -> Survey:
-    return Survey(
-        **{**column, "units": column["units"] or []},
-        fits={each.name: Fit(each, **fit) for each, fit in zip(SPELLINGS, fits, strict=True)},
-    )

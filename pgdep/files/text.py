@@ -7,6 +7,7 @@ import itertools
 import shutil
 import zlib
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
@@ -14,12 +15,14 @@ from duckdb import DuckDBPyConnection
 from pgdep.errors import BadInput
 from pgdep.files.layout import Layout, find_layout
 from pgdep.files.names import check_width, column_names, tidy
+from pgdep.files.other_rows import drop_other_rows
 from pgdep.files.reading import Contents, FileOptions, Notify, counted, quoted
-from pgdep.files.spellings import UNIT
 from pgdep.files.types import typed_columns
 
 _SAMPLED_LINES = 200
 _LONGEST_LINE = 8_000_000
+# The last can read any bytes.
+_USUAL_ENCODINGS = ("utf-8", "cp1252", "utf-16", "latin-1")
 
 # The first branch is only a shortcut for the usual value, which needs nothing.
 _TIDY = r"""
@@ -30,15 +33,17 @@ _TIDY = r"""
             ' ' || chr(9) || chr(10) || chr(65279)), '')
     END
 """
-_FIRST_FAULT = r"""
-    SELECT line, error_type::VARCHAR, csv_line FROM reject_errors
+# Each kind of fault with its first line, and how many lines have it. Blank lines are no fault.
+_FAULTS_FOUND = r"""
+    SELECT error_type::VARCHAR, min(line), arg_min(csv_line, line), count(DISTINCT line)
+    FROM reject_errors
     WHERE error_type::VARCHAR <> 'MISSING COLUMNS'
        OR NOT regexp_full_match(replace(csv_line, $delimiter, ''), '[\s\p{Zs}\x00\x1a]*')
-    ORDER BY line LIMIT 1
+    GROUP BY ALL ORDER BY 2
 """
+_SHORT_ROW = "MISSING COLUMNS"
 _QUOTE_FAULT = "UNQUOTED VALUE"
 _FAULTS = {
-    "MISSING COLUMNS": "has fewer fields than the header's {width}",
     "TOO MANY COLUMNS": "has more fields than the header's {width}",
     _QUOTE_FAULT: "has a quote that is not closed at the end of its field",
     "LINE SIZE OVER MAXIMUM": f"is longer than {_LONGEST_LINE:,} bytes",
@@ -54,9 +59,9 @@ def read_text(
     check_width(len(layout.headings))
     fields = [f"c{position}" for position in range(len(layout.headings))]
     duck.execute(_TIDY)
-    _read_rows(duck, rows, layout, fields)
+    _read_rows(duck, rows, layout, fields, notify)
     rows.unlink()
-    _drop_other_rows(duck, layout, fields, notify)
+    drop_other_rows(duck, layout.headings, fields, notify)
     names = dict(zip(fields, column_names(layout.headings, notify), strict=True))
     if options.get("header_line") != 0:
         _drop_unnamed_and_empty(duck, layout, names, notify)
@@ -81,7 +86,8 @@ def _copy_rows(path: Path, rows: Path, options: FileOptions, notify: Notify) -> 
         raise BadInput(
             f"the file is not {encoding} text: {error}",
             sqlstate="22021",
-            hint="Name its encoding, such as --encoding cp1252 (Excel on Windows) or utf-16.",
+            hint="Name its encoding",
+            options=[{"encoding": name} for name in _USUAL_ENCODINGS if name != encoding.lower()],
         ) from None
     except LookupError:
         raise BadInput(
@@ -92,27 +98,46 @@ def _copy_rows(path: Path, rows: Path, options: FileOptions, notify: Notify) -> 
     return layout
 
 
-def _read_rows(duck: DuckDBPyConnection, rows: Path, layout: Layout, fields: Sequence[str]) -> None:
-    """Fill the table `cells`, or name the first line that does not fit the header."""
-    fault = _try_reading(duck, rows, layout, fields, quote='"')
+def _read_rows(
+    duck: DuckDBPyConnection, rows: Path, layout: Layout, fields: Sequence[str], notify: Notify
+) -> None:
+    """Fill the table `cells`, or name the first line with each fault."""
+    attempt = partial(_try_reading, duck, rows, layout, fields)
+    faults = attempt(quote := '"')
     # Many programs write TSV without quoting, so that a quote is a character like any other.
-    if fault and fault[1] == _QUOTE_FAULT and layout.delimiter == "\t":
-        fault = _try_reading(duck, rows, layout, fields, quote="")
-    if fault:
-        line, kind, text = fault
-        problem = _FAULTS.get(kind, "cannot be read").format(width=len(fields))
+    if _QUOTE_FAULT in faults and layout.delimiter == "\t":
+        faults = attempt(quote := "")
+    short = faults.pop(_SHORT_ROW, None)
+    if faults:
         raise BadInput(
-            f"row {line + layout.lines_before_rows} {problem}: {quoted(text.strip())}",
+            "; ".join(
+                f"row {line + layout.lines_before_rows} "
+                f"{_FAULTS.get(kind, 'cannot be read').format(width=len(fields))}: "
+                f"{quoted(text.strip())}"
+                for kind, (line, text, _) in faults.items()
+            ),
             sqlstate="22P04",
             hint="Mend or remove that row; a value that holds the delimiter needs double quotes, "
-            "with its own quotes doubled. If the layout is misread, pass --header-line or "
-            "--delimiter.",
+            "with its own quotes doubled. If the layout is misread, name the header's line or "
+            "the delimiter.",
+        )
+    if short:
+        # Only now, since padding would also pass over a quote that is never closed.
+        attempt(quote, padded=True)
+        _, text, count = short
+        notify(
+            f"Filled the end of {counted(count, 'short row')} with NULL: {quoted(text.strip())}."
         )
 
 
 def _try_reading(
-    duck: DuckDBPyConnection, rows: Path, layout: Layout, fields: Sequence[str], quote: str
-) -> tuple[int, str, str] | None:
+    duck: DuckDBPyConnection,
+    rows: Path,
+    layout: Layout,
+    fields: Sequence[str],
+    quote: str,
+    padded: bool = False,
+) -> dict[str, tuple[int, str, int]]:
     duck.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
     # DuckDB's own detection stays off: it skips lines that do not fit, without a word.
     duck.execute(
@@ -121,7 +146,7 @@ def _try_reading(
         SELECT {", ".join(f"tidy({field}) AS {field}" for field in fields)}
         FROM read_csv($path, auto_detect = false, header = false, columns = $columns,
                       delim = $delimiter, quote = $quote, escape = $quote,
-                      store_rejects = true,
+                      store_rejects = true, null_padding = {padded}, parallel = {not padded},
                       max_line_size = {_LONGEST_LINE}, buffer_size = {4 * _LONGEST_LINE})
         """,
         {
@@ -131,41 +156,8 @@ def _try_reading(
             "quote": quote,
         },
     )
-    faults = duck.execute(_FIRST_FAULT, {"delimiter": layout.delimiter}).fetchall()
-    return faults[0] if faults else None
-
-
-def _drop_other_rows(
-    duck: DuckDBPyConnection, layout: Layout, fields: Sequence[str], notify: Notify
-) -> None:
-    """Leave out empty rows, repeats of the header, its units and a total, and say so."""
-
-    def delete(condition: str, *values: object) -> int:
-        return int(duck.execute(f"DELETE FROM cells WHERE {condition}", values).fetchall()[0][0])
-
-    first_value = f"coalesce({', '.join(fields)})"
-    if count := delete(f"{first_value} IS NULL"):
-        notify(f"Left out {counted(count, 'row')} with no values.")
-    headings = [tidy(heading) or None for heading in layout.headings]
-    is_header = f"c0 IS NOT DISTINCT FROM $1 AND [{', '.join(fields)}] IS NOT DISTINCT FROM $2"
-    if count := delete(is_header, headings[0], headings):
-        notify(f"Left out {counted(count, 'repeat')} of the header.")
-    is_total = f"regexp_full_match({first_value}, '(?i)(grand )?totals?:?')"
-    if delete(_only_at("max", is_total)):
-        notify("Left out the last row, which is a total.")
-    is_units = f"regexp_full_match(concat({', '.join(fields)}), '(-|{UNIT})+')"
-    if delete(_only_at("min", is_units)):
-        notify("Left out the first row under the header, which holds only units or dashes.")
-    if not duck.execute("SELECT 1 FROM cells LIMIT 1").fetchall():
-        raise BadInput("the file has a header but no rows")
-
-
-def _only_at(end: str, condition: str) -> str:
-    """The first or last row, if no other meets the condition: several such rows are data."""
-    return f"""
-        rowid = (SELECT {end}(rowid) FROM cells)
-        AND rowid = (SELECT min(rowid) FROM cells WHERE {condition} HAVING count(*) = 1)
-    """
+    faults = duck.execute(_FAULTS_FOUND, {"delimiter": layout.delimiter}).fetchall()
+    return {kind: (line, text, count) for kind, line, text, count in faults}
 
 
 def _drop_unnamed_and_empty(

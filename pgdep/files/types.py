@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import dataclasses
+import itertools
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from duckdb import DuckDBPyConnection
 
 from pgdep.errors import BadInput
 from pgdep.files.reading import Column, FileOptions, Notify, counted, quoted
-from pgdep.files.survey import Fit, Survey, survey
+from pgdep.files.survey import MOST_MARKERS, Fit, Survey, survey
+from pgdep.remedies import worded
 
 _STRAY_SHARE = 0.05
 # Up to here no column is binned, so text gives the same measures as numbers do.
 _UNBINNED_LEVELS = 20
-_DATE_HEADING = re.compile(r"(?i)date|datum|fecha|(\b|_)(day|at|on)$")
-_KINDS = {"point": "numbers", "comma": "numbers", "dmy": "dates", "mdy": "dates"}
+_KINDS = {"float8": "numbers", "timestamp": "dates", "time": "times", "boolean": "truth values"}
+_TWO_WAYS = "which can be read in two ways"
 
 
 def typed_columns(
@@ -28,14 +30,14 @@ def typed_columns(
     notify: Notify,
 ) -> list[Column]:
     """The columns that the fields of the table `cells` make."""
-    as_text = options.get("text") or ()
+    as_text = _several(options.get("text"))
     if unknown := [name for name in as_text if name not in names.values()]:
         raise BadInput(
-            f"--text names {quoted(unknown[0])}, which is not a column of the file",
+            f"{quoted(unknown[0])} is to be read as text, but is not a column of the file",
             sqlstate="42703",
             hint=f"Its columns are {quoted(', '.join(names.values()), 600)}.",
         )
-    if missing := [value.strip() for value in options.get("missing") or ()]:
+    if missing := [value.strip() for value in _several(options.get("missing"))]:
         for field in names:
             duck.execute(f"UPDATE cells SET {field} = NULL WHERE {field} IN $1", [missing])
     surveys = {
@@ -46,7 +48,17 @@ def typed_columns(
     stated = {options.get("decimal"), options.get("date_order")}
     chooser = _Chooser(delimiter, stated, _proven(surveys.values()), notify)
     fits = {field: chooser.fit(names[field], surveys[field]) for field in names if field in surveys}
+    if chooser.doubts:
+        raise BadInput(
+            "; ".join(chooser.doubts),
+            hint="Say how the file writes them",
+            options=[dict(choice) for choice in itertools.product(*chooser.choices.values())],
+        )
     return [_column(field, name, fits.get(field)) for field, name in names.items()]
+
+
+def _several(values: str | Sequence[str] | None) -> Sequence[str]:
+    return [values] if isinstance(values, str) else values or ()
 
 
 def _column(field: str, name: str, fit: Fit | None) -> Column:
@@ -61,16 +73,37 @@ def _proven(surveys: Iterable[Survey]) -> set[str]:
         name
         for found in surveys
         for name, fit in found.fits.items()
-        if fit.spelling.rival and fit.rows == found.rows > found.fits[fit.spelling.rival].rows
+        if _reads_column(fit) and fit.rows > found.fits[fit.spelling.rival or name].rows
+        if not any(found.suffixes)
     }
 
 
-@dataclass(frozen=True)
+def _reads_column(fit: Fit) -> bool:
+    """Whether the cells that a spelling cannot read, if any, stand for missing values."""
+    is_whole = fit.postgres_type in ("bigint", "boolean")
+    if not fit.rows or (fit.has_code and is_whole):
+        return False
+    if fit.levels > _UNBINNED_LEVELS:
+        are_rare = fit.stray_rows <= _STRAY_SHARE * fit.rows
+        return len(fit.strays) <= MOST_MARKERS or (are_rare and not is_whole)
+    # Among a few values, "5+" is one more category, and so are J, Q and K.
+    most = 1 if is_whole else min(MOST_MARKERS, fit.levels)
+    return len(fit.strays) <= most and not re.search("[1-9]", "".join(fit.strays))
+
+
+def _strays(fit: Fit) -> str:
+    return f"{counted(fit.stray_rows, 'cell')} such as {', '.join(map(quoted, fit.strays[:3]))}"
+
+
+@dataclasses.dataclass(frozen=True)
 class _Chooser:
     delimiter: str
     stated: Collection[str | None]
     proven: Collection[str]
     notify: Notify
+    #: What only the user can settle, and the options that would.
+    doubts: list[str] = dataclasses.field(default_factory=list)
+    choices: dict[str, list[tuple[str, str]]] = dataclasses.field(default_factory=dict)
 
     def fit(self, name: str, found: Survey) -> Fit | None:
         """The reading of a column; None keeps it as text."""
@@ -80,24 +113,22 @@ class _Chooser:
             if not fit.spelling.rival or fit.spelling.rival not in self.stated
         ]
         best = max(allowed, key=lambda fit: fit.rows)
-        if not best.rows or best.stray is not None or len(found.units) > 1:
-            self._explain_text(name, found, best)
+        is_number = best.spelling.postgres_type == "float8"
+        mixed = [it for it in (found.symbols, found.suffixes) if is_number and len(it) > 1]
+        are_names = is_number and any(found.suffixes) and best.levels <= _UNBINNED_LEVELS
+        if mixed or are_names or not _reads_column(best):
+            self._explain_text(name, found, best, mixed[0] if mixed else ())
             return None
         rival = found.fits.get(best.spelling.rival or "")
         if rival and rival in allowed and rival.rows == best.rows and best.disputed:
             best = self._settle(name, best, rival)
         if best.spelling.name == "comma" and self.delimiter == "," and "comma" not in self.stated:
             self.notify(f'Column "{name}" is read as numbers with a decimal comma.')
-        if found.like_serial_days and _DATE_HEADING.search(name):
-            self.notify(
-                f'Column "{name}" may hold a spreadsheet\'s day numbers. They are read as whole '
-                "numbers, which are not binned unless --bins names them."
-            )
-        if found.missing_example:
-            self.notify(
-                f'Column "{name}" has {counted(found.missing_rows, "cell")} such as '
-                f"{quoted(found.missing_example)}, read as NULL."
-            )
+        if is_number and any(found.suffixes):
+            self.notify(f'Column "{name}" is read as numbers of {quoted(found.suffixes[0])}.')
+        if best.strays:
+            remark = f'Column "{name}" has {_strays(best)}, read as NULL. To keep them'
+            self.notify(worded(remark, [{"text": name}]))
         return best
 
     def _settle(self, name: str, first: Fit, second: Fit) -> Fit:
@@ -105,44 +136,32 @@ class _Chooser:
         proven = [fit for fit in (first, second) if fit.spelling.name in self.proven]
         if len(proven) == 1:
             return proven[0]
-        value = first.disputed or ""
-        if first.spelling.name == "dmy":
-            raise BadInput(
-                f'column "{name}" has dates such as {quoted(value)}, which read day first '
-                "as well as month first",
-                hint="Pass --date-order dmy or --date-order mdy.",
-            )
-        if self.delimiter == "," or (self.delimiter != ";" and "," not in value):
-            return first
-        raise BadInput(
-            f'column "{name}" has numbers such as {quoted(value)}, in which the mark may stand '
-            "before decimals or between thousands",
-            hint="Name the decimal mark: --decimal comma or --decimal point.",
-        )
+        value, is_date = first.disputed or "", first.spelling.name == "dmy"
+        option = "date_order" if is_date else "decimal"
+        if is_date and first.is_monthly != second.is_monthly:
+            monthly, other = (first, second) if first.is_monthly else (second, first)
+            remark = f'Column "{name}" is read as one date a month. The other order sorts alike'
+            self.notify(worded(remark, [{option: other.spelling.name}]))
+            return monthly
+        if is_date or (self.delimiter != "," and (self.delimiter == ";" or "," in value)):
+            kind = _KINDS[first.spelling.postgres_type]
+            self.doubts.append(f'column "{name}" has {kind} such as {quoted(value)}, {_TWO_WAYS}')
+            self.choices[option] = [(option, fit.spelling.name) for fit in (first, second)]
+        return first
 
-    def _explain_text(self, name: str, found: Survey, best: Fit) -> None:
+    def _explain_text(self, name: str, found: Survey, best: Fit, units: Sequence[str]) -> None:
         """Speak up about text that was probably meant to be something else."""
-        strays = found.rows - best.rows
-        few = strays <= max(1, _STRAY_SHARE * found.rows)
-        measured = best.postgres_type not in ("bigint", "boolean")
-        if best.rows <= strays or not (few or measured):
+        is_binnable = best.levels > _UNBINNED_LEVELS
+        if best.rows <= best.stray_rows or (any(found.suffixes) and not is_binnable):
             self._point_out_lookalikes(name, found)
-            return
-        if best.stray is None:
-            self.notify(f'Column "{name}" is read as text: it mixes {" and ".join(found.units)}.')
-            return
-        problem = (
-            f"holds {_KINDS.get(best.spelling.name, best.postgres_type + ' values')}, "
-            f"but also {counted(strays, 'cell')} such as {quoted(best.stray)}"
-        )
-        if few and measured and found.levels > _UNBINNED_LEVELS:
-            raise BadInput(
-                f'column "{name}" {problem}',
-                sqlstate="22P02",
-                hint="Mend the file, read such a value as NULL with --missing VALUE, "
-                "or read the column as categories with --text COLUMN.",
+        elif units:
+            mixture = " and ".join(unit or "bare numbers" for unit in units[:2])
+            self.notify(f'Column "{name}" is read as text: it mixes {mixture}.')
+        else:
+            kind = _KINDS[best.spelling.postgres_type]
+            self.notify(
+                f'Column "{name}" is read as text: it holds {kind}, but also {_strays(best)}.'
             )
-        self.notify(f'Column "{name}" is read as text: it {problem}.')
 
     def _point_out_lookalikes(self, name: str, found: Survey) -> None:
         seen: dict[str, str] = {}

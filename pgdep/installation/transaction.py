@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pgdep import errors
-from pgdep.client.base import Client, open_client
+from pgdep.client.base import Client
 from pgdep.client.connection import Connection
+from pgdep.client.opening import open_client
 
 Target = str | Connection | None
 """A DSN, an open connection, or None for the PG* variables."""

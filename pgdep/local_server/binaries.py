@@ -26,14 +26,19 @@ _OWN_SERVER_HINT = (
 )
 
 
-def find_binaries() -> Path:
-    """The folder of a PostgreSQL server's programs."""
+def require_posix() -> None:
+    """Refuse a system on which the private server cannot run."""
     if os.name != "posix":
         raise Error(
             "the private server needs Linux or macOS",
-            hint="Use WSL, or name a server with --dsn.",
+            hint="Use WSL, or connect to a server of your own.",
             sqlstate="0A000",
         )
+
+
+def find_binaries() -> Path:
+    """The folder of a PostgreSQL server's programs."""
+    require_posix()
     if override := os.environ.get("PGDEP_PG_BIN"):
         folder = Path(override).expanduser().absolute()
         if not _is_supported(folder):

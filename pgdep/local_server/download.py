@@ -1,4 +1,4 @@
-"""`download.py MAJOR PREFIX` installs conda-forge's PostgreSQL in a folder."""
+"""`download.py MAJOR PREFIX` installs conda-forge's PostgreSQL and pgvector in a folder."""
 
 import asyncio
 import os
@@ -6,14 +6,20 @@ import sys
 from pathlib import Path
 
 import rattler
+import rattler.exceptions
+
+
+async def _solved(*wanted: str) -> list[rattler.RepoDataRecord]:
+    platform = rattler.VirtualPackage.detect()
+    return await rattler.solve(["conda-forge"], wanted, virtual_packages=platform)
 
 
 async def download(major: str, prefix: Path) -> None:
-    packages = await rattler.solve(
-        ["conda-forge"],
-        [f"postgresql {major}.*"],
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
+    try:
+        packages = await _solved(f"postgresql {major}.*", "pgvector")
+    except rattler.exceptions.SolverError:
+        # It only makes counting faster, and is not built for every platform and version.
+        packages = await _solved(f"postgresql {major}.*")
     await rattler.install(packages, prefix, cache_dir=prefix / "packages", show_progress=False)
 
 

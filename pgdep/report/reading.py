@@ -103,7 +103,9 @@ class Reporting(Drivers, Rules, Network, Related):
             for record in records
             if record["counts"]
         }
-        return Contents(source, options, Overview(Result.from_records(Dependency, records)), tables)
+        return Contents(
+            str(source), options, Overview(Result.from_records(Dependency, records)), tables
+        )
 
     def _edges(self, contents: Contents, progress: Progress | None) -> Sequence[Edge]:
         least = contents.weakest_edge

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import psycopg
 import pytest
+import sqlalchemy
 from click.testing import CliRunner
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.pq import TransactionStatus
@@ -69,6 +70,52 @@ def test_a_borrowed_connection_keeps_its_transaction_and_settings(dsn):
         assert connection.execute("SHOW work_mem").fetchone() == ("7MB",)
         connection.rollback()
         assert connection.execute("SELECT to_regclass('draft')").fetchone() == (None,)
+
+
+def test_a_connection_in_pipeline_mode_gives_the_rows(conn):
+    with conn.pipeline():
+        conn.execute("CREATE TABLE t AS SELECT n % 4 a, n % 2 b FROM generate_series(1, 60) n")
+        db = pgdep.connect(conn)
+        assert [row.n for row in db.scan("t")] == [60, 60]
+        with pytest.raises(pgdep.BadInput, match="no column"):
+            db.tau("t", "a", "c")
+        assert db.tau(pgdep.Query("TABLE t"), "a", "b").tau == 1
+
+
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2", "pg8000"])
+def test_sqlalchemy_with_any_driver(driver, dsn, conn):
+    conn.execute("""
+        CREATE SCHEMA shop;
+        CREATE TABLE shop.t AS SELECT n % 4 a, n % 2 b FROM generate_series(1, 60) n""")
+    parts = conninfo_to_dict(dsn)
+    socket = {"unix_sock": "{host}/.s.PGSQL.{port}".format(**parts)}
+    url = sqlalchemy.URL.create(
+        f"postgresql+{driver}",
+        parts["user"],
+        database=parts["dbname"],
+        query=socket if driver == "pg8000" else {"host": parts["host"], "port": parts["port"]},
+    )
+    engine = sqlalchemy.create_engine(url)
+    with pgdep.connect(engine) as db:
+        assert db.tau("shop.t", "a", "b").tau == 1
+    assert engine.pool.checkedout() == 0
+    with engine.connect() as connection:
+        connection.exec_driver_sql("SET search_path = shop")
+        with pgdep.connect(connection) as db:
+            assert db.scan("t", jobs=2)[0].n == 60
+        connection.exec_driver_sql("DELETE FROM t WHERE a = 0")
+        if driver == "psycopg":
+            assert pgdep.connect(connection).tau("t", "a", "b").n == 45
+        else:
+            with pytest.raises(pgdep.BadInput, match="uncommitted"):
+                pgdep.connect(connection)
+    engine.dispose()
+
+
+def test_a_misspelt_keyword_is_named_with_the_nearest(db):
+    for keyword, nearest in [("where", "where_sql"), ("job", "jobs")]:
+        with pytest.raises(pgdep.BadInput, match=f'"{keyword}"\nHint: Did you mean {nearest}?'):
+            db.scan("t", **{keyword: 2})
 
 
 def test_a_failed_transaction_is_left_for_its_owner(dsn):

@@ -6,15 +6,17 @@ import io
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from itertools import count
+from pathlib import Path
 
 import duckdb
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pgdep
 from pgdep.files import is_file_name
-from pgdep.files.loading import clean_rows
+from pgdep.files.loading import read
 
 CLEAN = "zip,town,price,day\n01234,Zoë,1234.5,2024-01-31\n99999,Bath,-2.25,2024-02-01\n"
 CLEAN_COLUMNS = {
@@ -39,7 +41,7 @@ def load(module_conn, tmp_path, notes):
         path, table = tmp_path / name, f"file_{next(table_numbers)}"
         if content is not None:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        with clean_rows(path, options, notes.append) as rows:
+        with read(path, options, notes.append) as rows:
             rows.copy_to(module_conn, table)
         cursor = module_conn.execute(f"TABLE {table}")
         names = [column.name for column in cursor.description]
@@ -68,7 +70,8 @@ def columns_of(**columns):
         ("# a, b, c\nsep=,\n" + CLEAN, "Left out 2 lines above"),
         (CLEAN + ",,,\n,,,\n", "Left out 2 rows with no values"),
         (CLEAN + "Total,,1232.25,\n", "which is a total"),
-        (CLEAN.replace("day\n", "day\n-,,€,-\n"), "only units or dashes"),
+        (CLEAN.replace("day\n", "day\n-,,€,-\n"), "a second header or units"),
+        (CLEAN + "Source: a survey,,,\nIn part,,,\n", "a footer of 2 rows"),
         (CLEAN.replace("\n99999", "\nzip,town,price,day\n99999"), "1 repeat of the header"),
     ],
 )
@@ -93,7 +96,11 @@ def test_spellings(load):
         "longer": (["12345678901234567890", "12345678901234567891", "1"], None),
         "codes": (["1E5", "10E4", "2E3"], None),
         "currencies": (["$1", "€1", "$2"], None),
-        "absent": (["1.5", "NA", "#DIV/0!"], [1.5, None, None]),
+        "absent": (["1.5", "#DIV/0!", "2"], [1.5, None, 2]),
+        "top": (["1", "2", "3+"], None),
+        "cards": (["10", "J", "Q"], None),
+        "screens": (["4K", "8K", "2K"], None),
+        "month": (["2024-02", "Feb 2024", "February 2024"], [date(2024, 2, 1)] * 3),
         "country": (["NA", "NULL", "NO"], None),
         "versions": (["1.2.10", "1.2.1", "2.1.11"], None),
         "truth": (["TRUE", "false", ""], [True, False, None]),
@@ -151,17 +158,19 @@ def test_unquoted_tsv_keeps_its_quotes(load):
     [
         ("", "empty"),
         ("a,b\n", "no rows"),
-        ("a b\n1 2\n", "--delimiter"),
-        (CLEAN.encode("cp1252"), "--encoding"),
-        (CLEAN.encode("utf-16"), "--encoding"),
+        ("a b\n1 2\n", "delimiter=' '"),
+        (CLEAN.encode("cp1252"), "encoding='cp1252'"),
+        (CLEAN.encode("utf-16"), "encoding='utf-16'"),
         (CLEAN + "1,2,3,4,5\n", 'row 4 has more fields.*"1,2,3,4,5"'),
-        (CLEAN + "1,2\n", "row 4 has fewer fields"),
         ('a,b\n1,2\n3,"x\n' + "5,6\n" * 9, "row 3 has a quote"),
         ("a,b\n" + "5,6\n" * 9 + '3,"x', "row 11 has a quote"),
-        ("39,Private,7\n50,Private,8\n", "--header-line 0"),
-        ("a,b\n01/02/2024,x\n", '(?s)"01/02/2024".*--date-order'),
-        ("a;b\n1.234;x\n", '(?s)"1.234".*--decimal'),
-        ("a,b\n" + "".join(f"{n}.5,x\n" for n in range(30)) + "about 3,x\n", '"about 3"'),
+        ("39,Private,7\n50,Private,8\n", "header_line=0"),
+        ("a,1,2,3\nb,4,5,6\n", "header_line=0"),
+        (
+            "a;b\n01/02/2024;1.234\n",
+            '(?s)"01/02/2024".*"1.234".*date_order=.dmy., decimal=.point.; or ',
+        ),
+        (",".join(f"c{n}" for n in range(1100)) + "\n" + "0.5," * 1099 + "0.5", "1,000 numbers"),
         (",".join(f"c{n}" for n in range(1601)) + "\n", "1,601 columns"),
     ],
     ids=lambda value: repr(value)[:20],
@@ -175,7 +184,9 @@ def test_refusals_name_the_cause(load, content, cause):
     ("content", "name", "options", "cause"),
     [
         (None, "gone.csv", {}, "no file"),
-        ("x", "book.xlsx", {}, "Save the sheet as CSV"),
+        ("x", "book.xlsx", {}, "cannot read .*book.xlsx"),
+        (CLEAN, "a.csv", {"sheet": "one"}, "has no sheets"),
+        (b"a,b\n\x81,1\n", "a.csv", {"encoding": "cp1252"}, "g=.utf-8.; or \\S+ or \\S+latin-1"),
         (gzip.compress(CLEAN.encode())[:-12], "cut.csv.gz", {}, "damaged"),
         (CLEAN, "text.parquet", {}, "text.parquet"),
         (CLEAN, "a.csv", {"encoding": "klingon"}, "unknown encoding"),
@@ -206,7 +217,8 @@ def test_parquet_keeps_its_types(load, tmp_path):
         duck.execute(f"""
             COPY (SELECT '007' AS code, '' AS blank, NULL::INT AS nothing, 1.50 AS price,
                          'nan'::DOUBLE::VARCHAR AS word, 18446744073709551615::UBIGINT AS big,
-                         TIMESTAMPTZ '2024-01-31 12:00:00+01' AS moment, [1, 2] AS list)
+                         TIMESTAMPTZ '2024-01-31 12:00:00+01' AS moment, [1, 2] AS list,
+                         {{'plan': 'pro'}} AS attrs)
             TO '{tmp_path}/data.parquet'
         """)
     (tmp_path / "data.parquet").rename(tmp_path / "da[t]a.parquet")
@@ -219,6 +231,7 @@ def test_parquet_keeps_its_types(load, tmp_path):
         "big": [2**64 - 1],
         "moment": [datetime(2024, 1, 31, 11, tzinfo=UTC)],
         "list": ["[1, 2]"],
+        "attrs": [{"plan": "pro"}],
     }
 
 
@@ -242,6 +255,64 @@ def test_a_table_is_not_mistaken_for_a_file(tmp_path, monkeypatch):
     assert [name for name in names if is_file_name(name)] == ["./orders", "adult.data", "gone.CSV"]
 
 
-def test_dates_saved_as_serial_numbers_are_pointed_out(load, notes):
-    assert load("zip,Order date\n45001,45322\n45002,45323\n")["Order date"] == [45322, 45323]
-    assert ['"Order date" may hold' in note for note in notes] == [True]
+@pytest.mark.parametrize(
+    ("name", "rows", "nulls", "first", "remark"),
+    [
+        ("marker_colon.csv", 110, 10, 1.25, '10 cells such as ":", read as NULL'),
+        ("marker_mostly.csv", 300, 200, 1.25, '200 cells such as "**"'),
+        ("marker_stars_few.csv", 101, 1, 1.25, '1 cell such as "**"'),
+        ("int_marker_silent.tsv", 100, 10, 1037, '":"'),
+        ("accounting_zero.csv", 100, 0, 0, None),
+        ("accounting_neg.csv", 100, 0, -125.01, None),
+        ("suffix_millions.csv", 100, 0, 1.25, 'numbers of "M"'),
+        ("year_month.csv", 100, 0, date(2010, 1, 1), None),
+        ("year_headings.csv", 30, 0, "Land 0", None),
+        ("short_rows.csv", 4, 0, 1, "2 short rows"),
+        ("r_write_table.tsv", 10, 0, 1, "no heading"),
+        ("footer_note.csv", 100, 0, 1.25, "a footer of 1 row"),
+        ("survey_two_headers.csv", 20, 0, 100, "a second header"),
+        ("stray_date.csv", 101, 1, date(2020, 1, 1), '"1930"'),
+        ("first_of_month.csv", 24, 0, date(2014, 1, 1), "one date a month"),
+    ],
+)
+def test_files_as_they_are_published(load, notes, name, rows, nulls, first, remark):
+    column, *_ = load((Path(__file__).with_name("files") / name).read_bytes(), name).values()
+    values = [value for value in column if value is not None]
+    assert (len(column), column.count(None), values[0]) == (rows, nulls, first)
+    assert remark in notes[-1] if remark else not notes
+
+
+def test_a_column_that_looks_numeric_is_not_text_in_silence(load, notes):
+    loaded = load(
+        columns_of(
+            gross=[f"${n}.5{'KM'[n % 2]}" for n in range(30)],
+            house=[f"{n}{'A' * (n % 9 == 0)}" for n in range(30)],
+            zip=[f"{n * 997:05}" for n in range(30)],
+        )
+    )
+    assert {type(value) for column in loaded.values() for value in column} == {str}
+    causes = ["mixes K and M", "mixes bare numbers and A", 'such as "00000"']
+    assert all(cause in note for cause, note in zip(causes, notes, strict=True))
+
+
+def test_rows_of_data_at_either_end_stay(load, notes):
+    body = "".join(f"Land {'x' * n},{n},{'pq'[n % 2]}\n" for n in range(1, 21))
+    loaded = load(f"name,size,kind\nAtlantis,,r\n{body}South Pole,,\n")
+    assert (len(loaded["name"]), notes) == (22, [])
+
+
+def test_a_spreadsheet_gives_the_clean_table(load, notes, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx", {"default_date_format": "d/m/yy"}) as book:
+        towns = book.add_worksheet("Towns")
+        towns.write("B1", "Prices by town")
+        for place, (name, values) in enumerate(CLEAN_COLUMNS.items(), 1):
+            towns.write_column(2, place, [name, *values])
+        other = book.add_worksheet("Other")
+        for place, values in enumerate([("n", 1, 2), ("ok", True, False), ("at", 1.234, 1e-7)]):
+            other.write_column(0, place, values)
+    assert load(None, "book.xlsx") == CLEAN_COLUMNS
+    assert notes[0] == 'Read the sheet "Towns", and not "Other".'
+    other = load(None, "book.xlsx", sheet="Other")
+    assert other == {"n": [1, 2], "ok": [True, False], "at": [1.234, 1e-7]}
+    with pytest.raises(pgdep.BadInput, match="sheet='Towns'; or sheet='Other'"):
+        load(None, "book.xlsx", sheet="Twons")

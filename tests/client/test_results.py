@@ -90,6 +90,9 @@ def test_text_stays_text():
 def test_data_frames_use_the_sql_names():
     assert findings("a", "b").to_pandas()["lambda"].tolist() == [0.25, 0.25]
     assert list(findings().to_pandas()) == ["x", "lambda", "note"]
+    mixed = Result(Finding, [Finding("a", None), Finding("b", 1), Finding("c", 0.5)]).to_polars()
+    assert mixed["lambda"].to_list() == [None, 1, 0.5]
+    assert findings().to_polars().columns == Finding("a").to_polars().columns == mixed.columns
 
 
 def test_csv_is_safe_in_a_spreadsheet(capsys):
