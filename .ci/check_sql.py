@@ -33,6 +33,8 @@ def main() -> None:
     with LocalServer() as server, psycopg.connect(server.dsn, autocommit=True) as connection:
         pgdep.install(connection)
         connection.execute("CREATE EXTENSION plpgsql_check")
+        # It stands for pgvector's function, which pgdep calls only where it exists.
+        connection.execute("CREATE FUNCTION hamming_distance(bit, bit) RETURNS float8 RETURN 0")
         if found := findings(connection):
             sys.exit("\n".join(found))
         connection.execute(BROKEN_FUNCTION)

@@ -8,7 +8,8 @@ BEGIN
         WHEN 'stand_in' THEN pgdep._supplied_group_query(request, columns)
         WHEN 'shards' THEN pgdep._sharded_group_query(request, columns)
         ELSE format('SELECT %s, %s AS n %s GROUP BY %s', pgdep._level_list(columns),
-                    pgdep._row_count(request), pgdep._rows_from(request),
+                    pgdep._row_count(request),
+                    pgdep._rows_fenced(request, pgdep._rows_from(request)),
                     pgdep._each('#', cardinality(columns))) END;
 END
 $$;

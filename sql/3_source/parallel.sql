@@ -1,10 +1,10 @@
 -- Runs many generated queries at once, as the branches of a Parallel Append.
 
--- One branch of a Parallel Append: the queries that one process takes at a time.
-CREATE FUNCTION pgdep._branch(queries text[]) RETURNS SETOF text
+-- One branch of a Parallel Append: the items that one process takes at a time.
+CREATE FUNCTION pgdep._branch(items text[]) RETURNS SETOF text
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
-    RETURN QUERY SELECT unnest(queries);
+    RETURN QUERY SELECT unnest(items);
 END
 $$;
 
@@ -19,7 +19,7 @@ END
 $$;
 
 -- The planner charges a function in FROM once, however often it runs. A filter with this cost
--- makes it hand the calls of _run to workers. It stands after an OR, and is never reached.
+-- makes it hand the calls to workers. It stands after an OR, and is never reached.
 CREATE FUNCTION pgdep._is_costly(result anyelement) RETURNS boolean
 LANGUAGE plpgsql STABLE PARALLEL SAFE COST 1e9 AS $$
 BEGIN
@@ -32,7 +32,32 @@ $$;
 CREATE FUNCTION pgdep._from_leader(held refcursor, INOUT value anyarray)
 LANGUAGE plpgsql STABLE PARALLEL RESTRICTED AS $$
 BEGIN
-    FETCH held INTO value;
+    FETCH FIRST FROM held INTO value;
+END
+$$;
+
+-- The query for all rows, in any order, of a FROM item `result` that is run for each `item`.
+-- seconds estimates its time. Whoever runs it must undo its setting.
+CREATE FUNCTION pgdep._parallel_query(
+    request pgdep._request, items text[], from_item text, seconds float8
+) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    worker_start_seconds CONSTANT float8 := 0.03;
+    -- A lone branch runs in the leader, where each of its queries may have workers of its own.
+    branches CONSTANT int := CASE WHEN request.parallel_safe AND seconds > worker_start_seconds
+                                  THEN least(cardinality(items), 48) ELSE 1 END;
+BEGIN
+    -- While the leader ran a branch, workers would wait for it to take their results.
+    PERFORM set_config('parallel_leader_participation', (
+        branches = 1 OR current_setting('max_parallel_workers_per_gather')::int < 2)::text, true);
+    RETURN (
+        SELECT format($sql$SELECT result.* FROM (%s) AS dealt (item), %s
+                           WHERE item <> '' OR pgdep._is_costly(result)$sql$,
+                      string_agg(format('SELECT * FROM pgdep._branch(%L)', own), ' UNION ALL '),
+                      from_item)
+        FROM (SELECT array_agg(item) FROM unnest(items) WITH ORDINALITY AS listed (item, place)
+              GROUP BY (place - 1) % branches ORDER BY (place - 1) % branches) AS dealt (own));
 END
 $$;
 
@@ -45,32 +70,16 @@ CREATE FUNCTION pgdep._read_all(
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 SET parallel_leader_participation = on AS $$
 DECLARE
-    worker_start_seconds CONSTANT float8 := 0.03;
-    -- A lone branch runs in the leader, where each of its queries may have workers of its own.
-    branches CONSTANT int := CASE WHEN request.parallel_safe AND seconds > worker_start_seconds
-                                  THEN least(cardinality(queries), 48) ELSE 1 END;
     held refcursor;
-    together text;
 BEGIN
     IF coalesce(cardinality(queries), 0) = 0 THEN
         RETURN;
     END IF;
     OPEN held NO SCROLL FOR SELECT argument;
-    together := (
-        SELECT format($sql$
-            SELECT result.* FROM (%s) AS dealt (query),
-                pgdep._run(query, (SELECT pgdep._from_leader(%L, NULL::%s)), %s) AS result (%s)
-            WHERE query <> '' OR pgdep._is_costly(result)$sql$,
-            string_agg(format('SELECT * FROM pgdep._branch(%L)', own), ' UNION ALL '),
-            held, pg_typeof(argument), share / cardinality(queries), shape)
-        FROM (SELECT array_agg(query) FROM unnest(queries) WITH ORDINALITY AS listed (query, place)
-              GROUP BY (place - 1) % branches ORDER BY (place - 1) % branches) AS dealt (own));
-    IF branches > 1 AND current_setting('max_parallel_workers_per_gather')::int > 1 THEN
-        -- While the leader ran a branch, workers would wait for it to take their results.
-        PERFORM set_config('parallel_leader_participation', 'off', true);
-    END IF;
     RETURN QUERY EXECUTE format('SELECT * FROM pgdep._read($1, $2) AS together (%s)', shape)
-        USING request, together;
+        USING request, pgdep._parallel_query(request, queries, format(
+            'pgdep._run(item, (SELECT pgdep._from_leader(%L, NULL::%s)), %s) AS result (%s)',
+            held, pg_typeof(argument), share / cardinality(queries), shape), seconds);
     CLOSE held;
 END
 $$;

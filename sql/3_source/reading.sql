@@ -44,15 +44,55 @@ BEGIN
 END
 $$;
 
+-- Whether a table's rows are in ordinary pages, and are read from there. Extensions that compress
+-- or distribute a table refuse ctid, tableoid and TABLESAMPLE, or give them another meaning.
+CREATE FUNCTION pgdep._is_plain_heap(request pgdep._request) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN NOT EXISTS (SELECT FROM pgdep._parts(request.source) JOIN pg_class ON oid = part
+                       JOIN pg_am ON pg_am.oid = relam WHERE amname <> 'heap')
+       AND NOT pgdep._explained(request, 'SELECT ' || pgdep._rows_from(request))
+               @? 'strict $.** ? (@."Node Type" == "Custom Scan")';
+END
+$$;
+
+-- The pages of a table, or of each of its partitions.
+CREATE FUNCTION pgdep._page_counts(request pgdep._request) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN QUERY SELECT pg_relation_size(part) / current_setting('block_size')::int
+                 FROM pgdep._parts(request.source) WHERE request.kind = 'table';
+END
+$$;
+
+-- The rows that a few of a table's pages suggest, which tells when statistics are far too low.
+CREATE FUNCTION pgdep._rows_by_pages(request pgdep._request) RETURNS float8
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    pages CONSTANT float8 := 40;
+    share CONSTANT float8 :=
+        (SELECT pages / sum(own) FROM pgdep._page_counts(request) AS own HAVING sum(own) > pages);
+BEGIN
+    RETURN (SELECT n / share FROM pgdep._read(
+                request, 'SELECT count(*) ' || pgdep._rows_on_pages(request, share))
+                AS probe (n bigint) WHERE share IS NOT NULL);
+END
+$$;
+
 CREATE FUNCTION pgdep._with_estimate(request pgdep._request, names text[]) RETURNS pgdep._request
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     plan jsonb;
+    seen float8;
 BEGIN
     IF request.estimated_rows IS NULL THEN
         plan := pgdep._explained(request, format(
             'SELECT %s %s', pgdep._name_list(names), pgdep._rows_from(request)));
         request.estimated_rows := (plan -> 'Plan Rows')::float8;
+        seen := pgdep._rows_by_pages(request);
+        IF seen > 2 * request.estimated_rows THEN
+            request.estimated_rows := round(seen);
+        END IF;
         request.parallel_safe := plan ->> 'Node Type' = 'Gather';
     END IF;
     RETURN request;

@@ -166,10 +166,10 @@ BEGIN
     IF request.kind IN ('table', 'view') OR has_children THEN
         PERFORM pgdep._hold_tables(request);
     END IF;
-    IF request.kind = 'table' AND has_children THEN
-        -- No lock of a reader keeps out a new partition, which only later passes would count.
-        request := pgdep._where(
-            request, format('tableoid = ANY (%L::oid[])', pgdep._relations_read(source)));
+    IF request.kind = 'table' AND NOT pgdep._is_plain_heap(request) THEN
+        request.kind := 'view';
+    ELSIF request.kind = 'table' AND has_children THEN
+        request := pgdep._in_present_parts(request);
     ELSIF request.kind = 'shards' THEN
         request := pgdep._with_shards(request);
     END IF;

@@ -16,6 +16,7 @@ BEGIN
     request.kind := 'view';
     request.relation := relation;
     request.predicates := '{}';
+    request.partition_count := NULL;
     request.shards := NULL;
     request.drawn_by := NULL;
     RETURN request;
@@ -72,6 +73,15 @@ BEGIN
     END IF;
     RETURN format('FROM %s WHERE %s', request.relation, pgdep._condition(request));
 END
+$$;
+
+-- The same for a long select list, which would otherwise be planned again for every partition. The
+-- list cannot use ctid or tableoid.
+CREATE FUNCTION pgdep._rows_fenced(request pgdep._request, rows_from text) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN request.partition_count > 50
+                THEN format('FROM (SELECT * %s OFFSET 0) AS "pgdep rows"', rows_from)
+                ELSE rows_from END
 $$;
 
 -- The same for a fixed share of a table's pages.

@@ -47,3 +47,20 @@ BEGIN
     END IF;
 END
 $$;
+
+-- The request for the partitions that a table has now. No lock of a reader keeps out a new one,
+-- which only later passes would count.
+CREATE FUNCTION pgdep._in_present_parts(request pgdep._request) RETURNS pgdep._request
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    parts CONSTANT oid[] := pgdep._relations_read(request.source);
+BEGIN
+    request.partition_count := cardinality(parts);
+    -- This is a binary search among runs of one oid. A list outside a subquery would be copied into
+    -- the plan of every partition.
+    RETURN pgdep._where(request, format(
+        'width_bucket(tableoid, (SELECT %L::oid[])) %% 2 <> 0',
+        ARRAY(SELECT part::bigint + step FROM unnest(parts) AS part, generate_series(0, 1) AS step
+              ORDER BY 1)));
+END
+$$;

@@ -7,6 +7,7 @@ CREATE TYPE pgdep._request AS (
     kind text,              -- table (has pages), view (any other local rows), shards or stand_in.
     relation text,          -- A FROM item: at first, the source's quoted, qualified name.
     predicates text[],      -- Conditions, each of which can stand beside an AND.
+    partition_count int,    -- With the table itself. NULL if it has none.
     shards text[],          -- FROM items that together hold remote rows, if each can be named.
     sample float8,
     seed float8,

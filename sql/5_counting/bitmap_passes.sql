@@ -13,17 +13,6 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
     FROM pgdep._bitmap_chunk_rows(fields) AS rows
 $$;
 
--- The query for a pass's vector. Its $1 is the codings, $2 the fields and $3 the tasks.
-CREATE FUNCTION pgdep._bitmap_query(
-    request pgdep._request, codings pgdep._coding[], fields pgdep._field[], stretch pgdep._stretch
-) RETURNS text
-LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT format(
-        'SELECT pgdep._vector_sum(pgdep._chunk_counts(chunk, $2, $3)) FROM (%s) AS chunks',
-        pgdep._chunks_query(request, codings, fields, 'string_agg(int8send(w#), '''')',
-                            pgdep._bitmap_chunk_rows(fields), stretch))
-$$;
-
 -- A pass's vector for the rows in a stretch, or else for all.
 CREATE FUNCTION pgdep._counts_from_source(
     request pgdep._request, codings pgdep._coding[], pass pgdep._pass, stretch pgdep._stretch,
@@ -32,20 +21,24 @@ CREATE FUNCTION pgdep._counts_from_source(
 DECLARE
     fields CONSTANT pgdep._field[] := pgdep._fields(codings, pass.places);
 BEGIN
-    EXECUTE pgdep._bitmap_query(request, codings, fields, stretch) INTO counts
-        USING codings, fields, pass.tasks;
+    EXECUTE format(
+        'SELECT pgdep._vector_sum(pgdep._chunk_counts(chunk, $2, $3, $4)) FROM (%s) AS chunks',
+        pgdep._chunks_query(request, codings, fields, 'string_agg(int8send(w#), '''')',
+                            pgdep._bitmap_chunk_rows(fields), stretch))
+        INTO counts USING codings, fields, pass.tasks, pgdep._vector_length(fields, pass.tasks);
 END
 $$;
 
 CREATE FUNCTION pgdep._counts_from_memory(
     words pgdep._word[], all_fields pgdep._field[], pass pgdep._pass
 ) RETURNS bigint[]
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
     fields CONSTANT pgdep._field[] := ARRAY(
         SELECT CASE WHEN place = ANY (pass.places) THEN all_fields[place] END
         FROM generate_subscripts(all_fields, 1) AS place);
     rows CONSTANT int := pgdep._bitmap_chunk_rows(fields);
+    length CONSTANT int := pgdep._vector_length(fields, pass.tasks);
     -- The bits above the fields in use must be clear.
     masks CONSTANT bigint[] := ARRAY(
         SELECT ~ (-1::bigint << coalesce(pgdep._bits_in_use(fields, number), 0))
@@ -56,7 +49,7 @@ BEGIN
             SELECT (SELECT string_agg(int8send(one & mask), '')
                     FROM (SELECT unnest(words[number].by_row[start:start + rows - 1]))
                         AS coded (one))
-            FROM unnest(masks) WITH ORDINALITY AS used (mask, number)), fields, pass.tasks))
+            FROM unnest(masks) WITH ORDINALITY AS used (mask, number)), fields, pass.tasks, length))
         FROM generate_series(1, cardinality(words[1].by_row), rows) AS start);
 END
 $$;
@@ -67,9 +60,9 @@ CREATE FUNCTION pgdep._counted_in_stretches(work pgdep._work, pass pgdep._pass, 
 RETURNS pgdep._pass[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    fields CONSTANT pgdep._field[] := pgdep._fields((work.coded).codings, pass.places);
+    fields CONSTANT pgdep._field[] := pgdep._fields(work.codings, pass.places);
     lengths CONSTANT int[] :=
-        ARRAY(SELECT pgdep._vector_length(fields, task) FROM unnest(pass.tasks) AS task);
+        ARRAY(SELECT pgdep._task_length(fields, task) FROM unnest(pass.tasks) AS task);
     -- The vectors of all stretches are held until they are added.
     most_stretches CONSTANT int := (
         SELECT least(24, greatest(2, pgdep._most_pass_bytes() / 16 / sum(length)))
@@ -78,11 +71,10 @@ DECLARE
     counts bigint[];
 BEGIN
     work.passes := ARRAY[pass];
-    work.coded.words := NULL;
     SELECT pgdep._vector_sum(vector) INTO counts
     FROM pgdep._read_all(work.request, ARRAY(
         SELECT format('SELECT pgdep._counts_from_source('
-                      '$1[1].request, $1[1].coded.codings, $1[1].passes[1], %L)',
+                      '$1[1].request, $1[1].codings, $1[1].passes[1], %L)',
                       unnest(pgdep._bitmap_stretches(work.request, fields, most_stretches)))),
         'vector bigint[]', pass.cost, share, ARRAY[work]) AS vectors (vector bigint[]);
     RETURN ARRAY(

@@ -5,7 +5,7 @@
 -- anchor in each stratum, and a column for each level of its partner. The first row holds the
 -- columns' totals and the last column the rows' totals, from which their own cells follow.
 
-CREATE FUNCTION pgdep._vector_length(fields pgdep._field[], task pgdep._task) RETURNS int
+CREATE FUNCTION pgdep._task_length(fields pgdep._field[], task pgdep._task) RETURNS int
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
     cells int := 1;
@@ -18,27 +18,35 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION pgdep._vector_length(fields pgdep._field[], tasks pgdep._task[]) RETURNS int
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT sum(pgdep._task_length(fields, task)) FROM unnest(tasks) AS task
+$$;
+
 -- The vector of a chunk, which is a string for each word. A task with a missed value has a NULL.
-CREATE FUNCTION pgdep._chunk_counts(strings bytea[], fields pgdep._field[], tasks pgdep._task[])
-RETURNS bigint[]
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+-- It keeps the request's search_path, for pgvector.
+CREATE FUNCTION pgdep._chunk_counts(
+    strings bytea[], fields pgdep._field[], tasks pgdep._task[], vector_length int
+) RETURNS bigint[]
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE AS $$
 DECLARE
+    has_distance CONSTANT boolean := pgdep._has_distance();
     total CONSTANT bigint := length(strings[1]) / 8;
     -- A column's bitmaps follow the number in `before`.
-    bitmaps varbit[];
+    bitmaps "bit"[];
     totals bigint[];
     before int[];
     levels int[];
     missed int[] := '{}'::int[];
     planes varbit[];
-    bitmap varbit;
+    bitmap "bit";
     task pgdep._task;
     place int;
     places int[];
-    anchors varbit[];
-    split varbit[];
+    anchors "bit"[];
+    split "bit"[];
     sizes bigint[];
-    counts bigint[];
+    counts bigint[] := array_fill(0::bigint, ARRAY[vector_length]);
     at int := 0;
     zero int;
     width int;
@@ -92,20 +100,29 @@ BEGIN
 
         zero := before[task.partner];
         width := levels[task.partner];
-        counts := array_cat(counts, totals[zero + 1:zero + width - 1]
-            || CASE WHEN NOT (places || task.partner) && missed THEN total END
-            || array_fill(0::bigint, ARRAY[width * (cardinality(sizes) - 1)]));
+        FOR y IN 1 .. width - 1 LOOP
+            counts[at + y] := totals[zero + y];
+        END LOOP;
+        counts[at + width] := CASE WHEN NOT (places || task.partner) && missed THEN total END;
         FOR x IN 2 .. cardinality(sizes) LOOP
             at := at + width;
             rest := sizes[x];
             counts[at + width] := rest;
             bitmap := anchors[x];
-            FOR y IN 1 .. width - 1 LOOP
-                EXIT WHEN rest = 0;
-                n := bit_count(bitmap & bitmaps[zero + y]);
-                counts[at + y] := n;
-                rest := rest - n;
-            END LOOP;
+            IF has_distance AND rest > 0 THEN
+                FOR y IN 1 .. width - 1 LOOP
+                    -- Two bitmaps differ in all their bits but those that they share.
+                    counts[at + y] := (rest + totals[zero + y]
+                                       - hamming_distance(bitmap, bitmaps[zero + y])::bigint) / 2;
+                END LOOP;
+            ELSE
+                FOR y IN 1 .. width - 1 LOOP
+                    EXIT WHEN rest = 0;
+                    n := bit_count(bitmap & bitmaps[zero + y]);
+                    counts[at + y] := n;
+                    rest := rest - n;
+                END LOOP;
+            END IF;
         END LOOP;
         at := at + width;
     END LOOP;
@@ -147,7 +164,7 @@ BEGIN
         levels := fields[task.anchor].levels;
         width := fields[task.partner].levels;
         top := last;
-        last := top + pgdep._vector_length(fields, task);
+        last := top + pgdep._task_length(fields, task);
         CONTINUE WHEN counts[top + width] IS NULL;
         zs := '{}';
         xs := '{}';

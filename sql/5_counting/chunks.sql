@@ -9,22 +9,15 @@ CREATE FUNCTION pgdep._stretches(request pgdep._request, chunk_rows int, most_ro
 RETURNS pgdep._stretch[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
-    page_bytes CONSTANT int := current_setting('block_size')::int;
-    least_row_bytes CONSTANT int := 28;
-    sizes bigint[];
+    most_rows_a_page CONSTANT int := current_setting('block_size')::int / 28;
     longest bigint;
     pages bigint;
     chunks bigint;
 BEGIN
-    SELECT array_agg(size), max(size) INTO sizes, longest
-    FROM (SELECT pg_relation_size(part) / page_bytes AS size, amname
-          FROM pgdep._parts(request.source) JOIN pg_class ON oid = part
-          JOIN pg_am ON pg_am.oid = relam WHERE request.kind = 'table') AS parts
-    HAVING bool_and(amname = 'heap');
     -- A run of pages is read from every partition.
-    pages := most_rows::bigint * least_row_bytes / page_bytes
-             / greatest(1, cardinality(array_remove(sizes, 0)));
-    IF (pages > 0 AND longest > 0) IS NOT TRUE THEN
+    SELECT max(own), most_rows / most_rows_a_page / nullif(count(*), 0) INTO longest, pages
+    FROM pgdep._page_counts(request) AS own WHERE own > 0;
+    IF (pages > 0) IS NOT TRUE THEN
         RETURN ARRAY[NULL::pgdep._stretch];
     END IF;
 
@@ -102,8 +95,7 @@ RETURNS TABLE (chunk pgdep._word[])
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
     RETURN QUERY EXECUTE
-        pgdep._arrays_query(work.request, (work.coded).codings, (work.coded).fields, stretch)
-        USING (work.coded).codings;
+        pgdep._arrays_query(work.request, work.codings, work.fields, stretch) USING work.codings;
 END
 $$;
 
@@ -118,33 +110,29 @@ LANGUAGE sql STABLE AS $$
             <= pgdep._most_words()) IS TRUE
 $$;
 
--- Reads the columns at some places into memory. If the rows turn out too many, only their number
--- is returned.
+-- All rows as one chunk. If they turn out too many for memory, only their number is returned.
 CREATE FUNCTION pgdep._read_into_memory(
-    request pgdep._request, codings pgdep._coding[], places int[],
-    OUT coded pgdep._coded_rows, OUT total float8
+    request pgdep._request, codings pgdep._coding[], fields pgdep._field[],
+    OUT words pgdep._word[], OUT total float8
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    fields CONSTANT pgdep._field[] := pgdep._fields(codings, places);
     width CONSTANT int := pgdep._width(request, fields);
-    work pgdep._work;
+    columns CONSTANT int := (SELECT count(word) FROM unnest(fields));
+    work CONSTANT pgdep._work := ROW(request, codings, fields, NULL, NULL, NULL);
 BEGIN
-    coded := ROW(codings, fields, NULL::pgdep._word[]);
-    work.request := request;
-    work.coded := coded;
     WITH chunks AS MATERIALIZED (
         SELECT chunk FROM pgdep._read_all(
             request,
             ARRAY(SELECT format('SELECT * FROM pgdep._array_chunks($1[1], %L)', unnest(
                 pgdep._array_stretches(request, fields, 2 * pgdep._processes(request))))),
             'chunk pgdep._word[]',
-            pgdep._cost('code a value') * request.estimated_rows * cardinality(places), 0,
-            ARRAY[work]) AS read (chunk pgdep._word[])
+            pgdep._cost('code a value') * request.estimated_rows * columns, 0, ARRAY[work])
+            AS read (chunk pgdep._word[])
     )
     SELECT rows, CASE WHEN rows * width <= pgdep._most_words() THEN ARRAY(
         SELECT ROW((SELECT pgdep._concatenated(chunk[number].by_row) FROM chunks))::pgdep._word
         FROM generate_series(1, width) AS number) END
-    INTO total, coded.words
+    INTO total, words
     FROM (SELECT coalesce(sum(cardinality(chunk[1].by_row)), 0) FROM chunks) AS sized (rows);
 END
 $$;

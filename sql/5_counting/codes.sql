@@ -203,8 +203,8 @@ BEGIN
         SELECT * FROM (SELECT {{ranked}}
                        FROM (SELECT {{listed}}{{to_rank}} {{rows}} OFFSET 0) AS read ({{words}})
         ) AS coded ({{words}})$sql$, jsonb_build_object(
-        'argument', argument,
+        'argument', argument, 'rows', pgdep._rows_fenced(request, pgdep._rows_from(request)),
         'ranked', array_to_string(ranked, ', '), 'listed', array_to_string(listed, ', '),
-        'to_rank', to_rank, 'rows', pgdep._rows_from(request), 'words', pgdep._each('w#', width)));
+        'to_rank', to_rank, 'words', pgdep._each('w#', width)));
 END
 $$;

@@ -13,6 +13,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN CASE step
     WHEN 'transpose a word' THEN 1.6e-7
     WHEN 'bitmap cell' THEN 2.5e-7
     WHEN 'bitmap cell, each row' THEN 1.2e-10
+    WHEN 'pgvector cell, each row' THEN 1e-11
     WHEN 'hash a job' THEN 1.2e-4
     WHEN 'hash a row' THEN 1.5e-7
     WHEN 'hash a cell' THEN 2.2e-7

@@ -6,20 +6,21 @@ RETURNS pgdep._request
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     request.given := ARRAY(SELECT columns[place].name FROM unnest(given) AS place);
-    RETURN pgdep._with_estimate(
-        request, ARRAY(SELECT name FROM unnest(columns) WHERE is_raw OR bins IS NOT NULL));
+    RETURN pgdep._reaching_pgvector(pgdep._with_estimate(
+        request, ARRAY(SELECT name FROM unnest(columns) WHERE is_raw OR bins IS NOT NULL)));
 END
 $$;
 
 -- One pass, in whichever process takes it. Users' views and filters need the caller's search_path.
-CREATE FUNCTION pgdep._run_pass(work pgdep._work, number int) RETURNS SETOF pgdep._counted
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET plan_cache_mode = force_generic_plan AS $$
+CREATE FUNCTION pgdep._run_pass(work pgdep._work, number int, words pgdep._word[], share float8)
+RETURNS SETOF pgdep._counted
+LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 1 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     request CONSTANT pgdep._request := work.request;
-    codings CONSTANT pgdep._coding[] := (work.coded).codings;
+    codings CONSTANT pgdep._coding[] := work.codings;
     pass CONSTANT pgdep._pass := work.passes[number];
     fields CONSTANT pgdep._field[] := CASE pass.rows_in
-        WHEN 'memory' THEN (work.coded).fields ELSE pgdep._fields(codings, pass.places) END;
+        WHEN 'memory' THEN work.fields ELSE pgdep._fields(codings, pass.places) END;
     task pgdep._task;
     grouped pgdep._cells[];
     counts bigint[] := pass.counts;
@@ -32,10 +33,9 @@ BEGIN
             RETURN NEXT pgdep._as_wanted(
                 task.id, grouped[1], work.wanted, request.drop_nulls, work.kept_cells);
         END LOOP;
-        RETURN;
     ELSIF pass.method = 'bitmaps' THEN
         IF pass.rows_in = 'memory' THEN
-            counts := pgdep._counts_from_memory((work.coded).words, fields, pass);
+            counts := pgdep._counts_from_memory(words, fields, pass);
         ELSIF pass.rows_in = 'source' THEN
             counts := pgdep._counts_from_source(
                 request, codings, pass, (pgdep._bitmap_stretches(request, fields, 1))[1]);
@@ -43,45 +43,75 @@ BEGIN
         OPEN tables NO SCROLL FOR SELECT * FROM pgdep._bitmap_tables(counts, fields, pass.tasks);
     ELSIF pass.rows_in = 'memory' THEN
         OPEN tables NO SCROLL FOR SELECT * FROM pgdep._tile_tables(
-            (work.coded).words, fields, pass.tasks, request.weight IS NOT NULL);
+            words, fields, pass.tasks, request.weight IS NOT NULL);
     ELSE
         OPEN tables NO SCROLL FOR EXECUTE pgdep._tile_query(request, codings, fields)
             USING codings, fields, pass.tasks;
     END IF;
-    RETURN QUERY SELECT * FROM pgdep._decoded_tables(
-        request, codings, pass, tables, work.wanted, work.kept_cells);
+    IF tables IS NOT NULL THEN
+        RETURN QUERY SELECT * FROM pgdep._decoded_tables(
+            request, codings, pass, tables, work.wanted, work.kept_cells);
+    END IF;
+    PERFORM pgdep._progress(share) WHERE share > 0;
 END
 $$;
 
--- Counts jobs with the work's codings, and leaves out those with a missed value. share is their
--- part in the call's progress.
-CREATE FUNCTION pgdep._run_passes(work pgdep._work, jobs pgdep._job[], share float8)
+-- Has processes run the work's passes. words is NULL, or a cursor on the rows in memory: every
+-- function or query that they passed through as a value would hold a copy.
+CREATE FUNCTION pgdep._run_passes(work pgdep._work, words refcursor, share_a_second float8)
+RETURNS SETOF pgdep._counted
+LANGUAGE plpgsql STABLE SET parallel_leader_participation = on AS $$
+DECLARE
+    seconds CONSTANT float8 := (SELECT sum(cost + measuring_cost) FROM unnest(work.passes));
+    request CONSTANT pgdep._request := CASE
+        WHEN EXISTS (SELECT FROM unnest(work.passes) WHERE rows_in = 'source') THEN work.request
+        ELSE pgdep._in_memory(work.request) END;
+    held refcursor;
+    query text;
+BEGIN
+    OPEN held NO SCROLL FOR SELECT ARRAY[work];
+    query := pgdep._parallel_query(
+        request, ARRAY(SELECT generate_subscripts(work.passes, 1)::text), format(
+            $sql$pgdep._run_pass((SELECT pgdep._from_leader(%L, NULL::pgdep._work[]))[1], item::int,
+                                 %s, %s) AS result$sql$, held,
+            coalesce('(SELECT pgdep._from_leader(' || quote_literal(words)
+                     || ', NULL::pgdep._word[]))', 'NULL'),
+            seconds * share_a_second / cardinality(work.passes)), seconds);
+    RETURN QUERY
+    SELECT (counted).* FROM pgdep._read(
+        request, format('SELECT outcome::pgdep._counted FROM (%s) AS outcome', query))
+        AS outcomes (counted pgdep._counted);
+    CLOSE held;
+END
+$$;
+
+-- Counts jobs with the work's codings, and leaves out those with a missed value. words is a cursor,
+-- if the work's fields are in memory already. share is the jobs' part in the call's progress.
+CREATE FUNCTION pgdep._run_jobs(work pgdep._work, words refcursor, jobs pgdep._job[], share float8)
 RETURNS SETOF pgdep._counted
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- Passes go to the workers through shared memory, about this many bytes at a time.
     most_bytes CONSTANT int := 2000000;
-    request pgdep._request := work.request;
-    is_in_memory CONSTANT boolean := (work.coded).words IS NOT NULL;
-    passes pgdep._pass[] :=
-        ARRAY(SELECT pgdep._passes(request, (work.coded).codings, jobs, is_in_memory));
-    places CONSTANT int[] := ARRAY(
-        SELECT DISTINCT unnest(pass.places) FROM unnest(passes) AS pass WHERE rows_in = 'memory');
+    passes CONSTANT pgdep._pass[] :=
+        ARRAY(SELECT pgdep._passes(work.request, work.codings, jobs, words IS NOT NULL));
+    unread CONSTANT int[] := ARRAY(SELECT DISTINCT unnest(places) FROM unnest(passes)
+                                   WHERE rows_in = 'memory' AND words IS NULL);
     share_a_second CONSTANT float8 :=
         share / (SELECT sum(cost + measuring_cost) FROM unnest(passes));
     memory record;
-    seconds float8 := 0;
-    needs_source boolean := false;
 BEGIN
-    IF places <> '{}' AND NOT is_in_memory THEN
-        memory := pgdep._read_into_memory(request, (work.coded).codings, places);
-        work.coded := memory.coded;
-        IF (work.coded).words IS NULL OR memory.total > 2 * request.estimated_rows + 10000 THEN
+    IF unread <> '{}' THEN
+        work.fields := pgdep._fields(work.codings, unread);
+        memory := pgdep._read_into_memory(work.request, work.codings, work.fields);
+        IF memory.words IS NULL OR memory.total > 2 * (work.request).estimated_rows + 10000 THEN
             work.request.estimated_rows := memory.total;
-            work.coded.words := NULL;
-            RETURN QUERY SELECT * FROM pgdep._run_passes(work, jobs, share);
+            memory := NULL;
+            RETURN QUERY SELECT * FROM pgdep._run_jobs(work, NULL, jobs, share);
             RETURN;
         END IF;
+        OPEN words SCROLL FOR SELECT memory.words;
+        memory := NULL;
     END IF;
 
     FOR turn IN 1 .. cardinality(passes) LOOP
@@ -90,23 +120,15 @@ BEGIN
                 work, passes[turn], passes[turn].cost * share_a_second);
         ELSE
             work.passes := work.passes || passes[turn];
-            seconds := seconds + passes[turn].cost;
         END IF;
-        seconds := seconds + passes[turn].measuring_cost;
-        needs_source := needs_source OR passes[turn].rows_in = 'source';
-        CONTINUE WHEN turn < cardinality(passes) AND pg_column_size(work.passes) < most_bytes;
-
-        RETURN QUERY
-        SELECT (counted).* FROM pgdep._read_all(
-            CASE WHEN needs_source THEN request ELSE pgdep._in_memory(request) END,
-            ARRAY(SELECT format('SELECT pgdep._run_pass($1[1], %s)',
-                                generate_subscripts(work.passes, 1))),
-            'counted pgdep._counted', seconds, seconds * share_a_second, ARRAY[work])
-            AS outcomes (counted pgdep._counted);
-        work.passes := NULL;
-        seconds := 0;
-        needs_source := false;
+        IF turn = cardinality(passes) OR pg_column_size(work.passes) > most_bytes THEN
+            RETURN QUERY SELECT * FROM pgdep._run_passes(work, words, share_a_second);
+            work.passes := NULL;
+        END IF;
     END LOOP;
+    IF unread <> '{}' THEN
+        CLOSE words;
+    END IF;
 END
 $$;
 
@@ -121,7 +143,8 @@ BEGIN
     coded.codings := pgdep._settled_codings(
         request, pgdep._sampled_codings(request, columns, places, cardinality(places)));
     IF pgdep._fits_memory(request, coded.codings, places) THEN
-        coded := (pgdep._read_into_memory(request, coded.codings, places)).coded;
+        coded.fields := pgdep._fields(coded.codings, places);
+        coded.words := (pgdep._read_into_memory(request, coded.codings, coded.fields)).words;
     END IF;
 END
 $$;
@@ -138,6 +161,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
 SET work_mem = '64MB' SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     codings pgdep._coding[] := coded.codings;
+    words refcursor;
     counted pgdep._counted;
     done int[];
     are_complete int[];
@@ -160,16 +184,22 @@ BEGIN
             codings := coalesce(codings, pgdep._first_codings(request, columns, jobs, kept_cells));
             codings := pgdep._with_ranks(
                 request, pgdep._settled_codings(request, codings), kept_cells);
-            coded := ROW(codings, NULL, NULL);
+        ELSIF coded.words IS NOT NULL THEN
+            OPEN words SCROLL FOR SELECT coded.words;
         END IF;
         done := '{}';
         FOR counted IN
-            SELECT * FROM pgdep._run_passes(ROW(request, coded, wanted, kept_cells, NULL), jobs,
-                                            CASE WHEN attempt = 1 THEN 1 ELSE 0 END)
+            SELECT * FROM pgdep._run_jobs(
+                ROW(request, codings, coded.fields, wanted, kept_cells, NULL), words, jobs,
+                CASE WHEN attempt = 1 THEN 1 ELSE 0 END)
         LOOP
             done := done || counted.id;
             RETURN NEXT counted;
         END LOOP;
+        IF words IS NOT NULL THEN
+            CLOSE words;
+            words := NULL;
+        END IF;
         EXIT WHEN cardinality(done) = cardinality(jobs);
 
         are_complete := ARRAY(SELECT DISTINCT unnest(given || x || y) FROM unnest(jobs)

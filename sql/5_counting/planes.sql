@@ -9,7 +9,7 @@ $$;
 -- lowest up. Rows are padded with zeros to a multiple of 64. The string is cut in 64 pieces, and
 -- a plane has the first row of each piece, then the second of each, and so on.
 CREATE FUNCTION pgdep._bit_planes(string bytea, bits int) RETURNS varbit[]
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     words CONSTANT int := (length(string) + 511) / 512;
     patterns CONSTANT text[] := '{5555555555555555, 3333333333333333, 0f0f0f0f0f0f0f0f,'
@@ -48,7 +48,7 @@ $$;
 
 -- The bitmap of each of a field's codes from 1 up, from the planes of its word.
 CREATE FUNCTION pgdep._code_bitmaps(planes varbit[], field pgdep._field) RETURNS varbit[]
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     levels CONSTANT int := field.levels;
     bitmaps varbit[];

@@ -43,11 +43,12 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 CREATE FUNCTION pgdep._survey_queries(
-    rows_from text, codings pgdep._coding[], places int[], is_sample boolean
+    request pgdep._request, rows_from text, codings pgdep._coding[], places int[], is_sample boolean
 ) RETURNS text[]
 LANGUAGE sql STABLE AS $$
     SELECT ARRAY(
-        SELECT pgdep._survey_query(rows_from, codings, array_agg(place), is_sample)
+        SELECT pgdep._survey_query(
+            pgdep._rows_fenced(request, rows_from), codings, array_agg(place), is_sample)
         FROM unnest(places) WITH ORDINALITY AS listed (place, position)
         GROUP BY position % (2 * ceil(cardinality(places) / 24.0)::int))
 $$;
@@ -124,7 +125,8 @@ BEGIN
                     WHERE NOT codings[place].source.is_key ORDER BY place);
     FOR finding IN
         SELECT * FROM pgdep._findings(
-            request, pgdep._survey_queries(pgdep._glimpse(request, wanted), codings, places, true),
+            request,
+            pgdep._survey_queries(request, pgdep._glimpse(request, wanted), codings, places, true),
             least(wanted, request.estimated_rows) * cardinality(places))
     LOOP
         source := columns[finding.place];
@@ -133,6 +135,9 @@ BEGIN
                  AND NOT (request.kind = 'table' AND request.estimated_rows > wanted) THEN 'exact'
             WHEN finding.is_distinct THEN 'distinct'
             WHEN finding.likely_levels > 2 * pgdep._most_codes() OR finding.known IS NULL THEN NULL
+            -- All of its bins have been seen.
+            WHEN source.kind = 'binned' AND cardinality(array_remove(finding.known, NULL))
+                                            >= cardinality(source.labels) - 2 THEN 'sampled'
             WHEN finding.rarest < safe_count THEN 'doubtful'
             -- A value that keeps to one part of the table suggests others in unsampled parts.
             WHEN finding.narrowest < finding.total / 4 THEN 'doubtful'
@@ -173,8 +178,8 @@ BEGIN
     FOR finding IN
         SELECT * FROM pgdep._findings(
             request,
-            key_checks
-                || pgdep._survey_queries(pgdep._rows_from(request), codings, doubtful, false),
+            key_checks || pgdep._survey_queries(
+                request, pgdep._rows_from(request), codings, doubtful, false),
             request.estimated_rows * (coalesce(cardinality(doubtful), 0)
                                       + 3 * coalesce(cardinality(key_checks), 0)))
     LOOP

@@ -62,7 +62,8 @@ CREATE TYPE pgdep._pass AS (
 -- query goes to the server's log with any error, and so must hold nothing from the table.
 CREATE TYPE pgdep._work AS (
     request pgdep._request,
-    coded pgdep._coded_rows,
+    codings pgdep._coding[],
+    fields pgdep._field[],  -- Of the rows in memory.
     wanted text,
     kept_cells int,
     passes pgdep._pass[]

@@ -21,6 +21,12 @@ DECLARE
     target CONSTANT int := (SELECT min(y) FROM unnest(jobs) HAVING min(y) = max(y));
     total CONSTANT float8 := greatest(1, request.estimated_rows);
     chunks CONSTANT float8 := ceil(total / pgdep._most_words());
+    by_and CONSTANT float8 :=
+        pgdep._cost('bitmap cell') + pgdep._cost('bitmap cell, each row') * total;
+    a_cell CONSTANT float8 := coalesce((
+        SELECT pgdep._cost('bitmap cell') + pgdep._cost('pgvector cell, each row') * total
+        FROM pgdep._read(request, 'SELECT pgdep._has_distance()') AS probe (has_it boolean)
+        WHERE has_it), by_and);
     levels float8[];
     bits int[];
     are_ranked boolean[];
@@ -53,8 +59,7 @@ BEGIN
         SELECT *,
             CASE WHEN has_bitmaps AND height * pgdep._bitmap_rows() <= pgdep._most_bits()
                       AND height * width * 64 <= pgdep._most_pass_bytes()
-                 THEN (height - 0.5) * (width - 0.5 + sign(cardinality(given)))
-                      * (pgdep._cost('bitmap cell') + pgdep._cost('bitmap cell, each row') * total)
+                 THEN (height - 0.5) * ((width - 0.5) * a_cell + sign(cardinality(given)) * by_and)
             END AS by_bitmaps,
             adding + chunks * (pgdep._cost('hash a job') + pgdep._cost('hash a cell') * cells)
                    + pgdep._cost('hash a row') * total AS by_hash,

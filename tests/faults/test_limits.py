@@ -1,15 +1,8 @@
 """Large input works up to each limit of docs/limits.md and is refused past it, in little memory."""
 
-import shutil
-import subprocess
-
 import psycopg
 import pytest
 from every_call import Tables, call
-
-from pgdep.local_server.server import server_account
-
-MEMORY_CAP = 300 * 2**20
 
 
 def columns(count):
@@ -27,20 +20,9 @@ def tables(module_conn):
     )
 
 
-@pytest.fixture
-def capped(module_dsn):
-    """A session whose server process cannot have more than MEMORY_CAP."""
-    if not shutil.which("prlimit"):
-        pytest.skip("needs prlimit, from util-linux")
-    with psycopg.connect(module_dsn, autocommit=True) as conn:
-        command = ["prlimit", f"--pid={conn.info.backend_pid}", f"--data={MEMORY_CAP}"]
-        subprocess.run(command, check=True, **server_account())
-        yield conn
-
-
 def test_the_cap_holds(capped):
     with pytest.raises(psycopg.errors.OutOfMemory):
-        capped.execute("SELECT length(repeat('x', %s))", [MEMORY_CAP])
+        capped.execute("SELECT length(repeat('x', %s))", [300 * 2**20])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,116 @@
+"""Awkward tables take little memory, and a failed call would log none of their values."""
+
+import pytest
+
+
+def in_one_process(conn, query):
+    """The cap does not reach workers."""
+    conn.execute("SET max_parallel_workers_per_gather = 0")
+    return conn.execute(query).fetchall()
+
+
+@pytest.mark.parametrize("capped", [150], indirect=True)
+def test_hundreds_of_partitions(capped):
+    parts = "".join(
+        f"CREATE TABLE day{day} PARTITION OF daily FOR VALUES IN ({day});" for day in range(500)
+    )
+    capped.execute(
+        f"""CREATE TABLE daily (day int, a int, b text, amount float8) PARTITION BY LIST (day);
+            {parts} INSERT INTO daily SELECT i % 500, i % 3, 'b' || i % 6, sqrt(i)
+                    FROM generate_series(1, 12000) AS i"""
+    )
+    query = "SELECT n, tau FROM pgdep.scan('daily', unit => '{}') WHERE (x, y) = ('b', 'a')"
+    assert in_one_process(capped, query) == [(12000, 1)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("capped", [250], indirect=True)
+def test_a_thousand_strata(capped):
+    capped.execute(
+        """SELECT setseed(0.3); CREATE TABLE sales AS
+           SELECT *, random() < 0.1 + length(state) % 2 / 4.0 + length(product) % 2 / 5.0
+                                + a::int / 9.0 AS y
+           FROM (SELECT 's' || (49 * random())::int AS state,
+                        'p' || (24 * random())::int AS product,
+                        random() < 0.5 AS a, random() < 0.5 AS b, random() < 0.5 AS c
+                 FROM generate_series(1, 1000000)) AS drawn; ANALYZE sales"""
+    )
+    query = "SELECT x FROM pgdep.drivers('sales', 'y') WHERE step IS NOT NULL ORDER BY x"
+    assert in_one_process(capped, query) == [("a",), ("product",), ("state",)]
+
+
+@pytest.mark.parametrize("capped", [150], indirect=True)
+def test_columns_that_hardly_repeat_are_not_counted(capped):
+    names = ", ".join(f"md5((i + {place})::text) AS name{place}" for place in range(8))
+    capped.execute(
+        f"""CREATE TABLE people AS SELECT {names}, i % 2 AS a, i % 4 AS b
+            FROM generate_series(1, 30000) AS i"""
+    )
+    query = "SELECT x, y FROM pgdep.scan('people') WHERE n IS NOT NULL ORDER BY x"
+    assert in_one_process(capped, query) == [("a", "b"), ("b", "a")]
+
+
+def test_statistics_neither_mislead_the_plan_nor_bound_a_chunk(module_conn):
+    rows = "SELECT i % 2 AS a, i % 3 AS b, i % 5 AS c FROM generate_series(1, {}) AS i"
+    module_conn.execute(f"CREATE TABLE grown AS {rows.format(2)}; ANALYZE grown")
+    module_conn.execute(f"INSERT INTO grown {rows.format(60000)}")
+    [(estimate,)] = module_conn.execute("SELECT max(estimated_rows) FROM pgdep.scan_plan('grown')")
+    assert 30000 < estimate < 120000
+
+    [(largest, covered)] = module_conn.execute(
+        """SELECT max(n), sum(n)
+           FROM jsonb_populate_record(pgdep._new_request('public', 'grown'),
+                                      '{"estimated_rows": 2}') AS request,
+                unnest(pgdep._stretches(request, 1000, 5000, 3)),
+                generate_series(first, first + pages * chunks - 1, pages) AS page,
+                LATERAL (SELECT count(*) FROM grown WHERE ctid >= format('(%s,0)', page)::tid
+                            AND ctid < format('(%s,0)', page + pages)::tid) AS chunk (n)"""
+    )
+    assert largest <= 5000
+    assert covered == 60002
+
+
+def queries_that_read(conn, call):
+    """The context that an error would have logged, in each query that applies the filter."""
+    contexts = []
+    conn.add_notice_handler(lambda notice: contexts.append(notice.message_primary))
+    conn.execute(
+        """CREATE OR REPLACE FUNCTION reports() RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+           DECLARE context text;
+           BEGIN GET DIAGNOSTICS context = PG_CONTEXT; RAISE NOTICE '%', context; RETURN true; END
+           $$"""
+    )
+    conn.execute(f"SELECT FROM pgdep.{call}, where_sql => '(SELECT reports())')")
+    return "\n".join(contexts)
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["scan('t'", "scan('t', given => '{few}'", "drivers('t', 'few'", "network('t'"],
+)
+def test_no_query_holds_a_value_of_the_table(conn, call):
+    conn.execute(
+        """CREATE TYPE mood AS ENUM ('secret', 'secretive');
+           CREATE TABLE t AS
+           SELECT 'secret' || i % 3 AS few, 'secret@' || i % 300 AS many, 987650 + i % 6 AS close,
+                  98765 * 10 ^ (i % 4) AS far, (enum_range(NULL::mood))[1 + i % 2] AS mood
+           FROM generate_series(1, 3000) AS i"""
+    )
+    logged = queries_that_read(conn, call)
+    assert "pgdep codings" in logged
+    assert "secret" not in logged
+    assert "98765" not in logged
+
+
+def test_a_table_outside_ordinary_pages_is_read_without_their_addresses(conn, admin):
+    admin.execute("CREATE ACCESS METHOD other TYPE TABLE HANDLER heap_tableam_handler")
+    conn.execute(
+        """CREATE TABLE t (a int, b int, c int) PARTITION BY LIST (a);
+           CREATE TABLE zero PARTITION OF t FOR VALUES IN (0);
+           CREATE TABLE rest PARTITION OF t DEFAULT USING other;
+           INSERT INTO t SELECT i % 2, i % 3, i % 5 FROM generate_series(1, 15000) AS i;
+           ANALYZE t"""
+    )
+    logged = queries_that_read(conn, "scan('t', sample => 0.9")
+    assert "pgdep codings" in logged
+    assert [word for word in ("ctid", "tableoid", "TABLESAMPLE") if word in logged] == []
