@@ -15,6 +15,7 @@ from pytest_postgresql.janitor import DatabaseJanitor
 
 import pgdep
 from pgdep.local_server import LocalServer
+from pgdep.local_server.binaries import find_binaries, major_version
 
 TEMPLATE = "pgdep_template"
 RELEASED_COMMIT = "ed6d1d3"
@@ -33,6 +34,13 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("repeatable")
+
+
+def pytest_collection_modifyitems(config, items):
+    too_new = [item for item in items if item.get_closest_marker("postgresql_18")]
+    if too_new and major_version(find_binaries()) < 18:
+        config.hook.pytest_deselected(items=too_new)
+        items[:] = [item for item in items if item not in too_new]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -57,6 +57,7 @@ def related(db: Database, out: Output, **arguments: Any) -> None:
 @options.database
 @options.names_option("--columns", help="Only these columns of the parent. Default: all.")
 @options.names_option("--child-columns", help="Only these columns of the child. Default: all.")
+@options.exclude
 @_join_options
 @options.output
 def scan_related(db: Database, out: Output, **arguments: Any) -> None:

@@ -108,9 +108,14 @@ def _system_folders() -> list[Path]:
 
 
 def _is_supported(folder: Path) -> bool:
+    return major_version(folder) >= SUPPORTED_MAJORS[0]
+
+
+def major_version(folder: Path) -> int:
+    """That of the server in a folder, or 0 if none runs from there."""
     try:
         version = subprocess.run([folder / "postgres", "--version"], capture_output=True).stdout
     except OSError:
-        return False
+        return 0
     major = re.search(rb"\(PostgreSQL\) (\d+)", version)
-    return major is not None and int(major[1]) >= SUPPORTED_MAJORS[0]
+    return int(major[1]) if major else 0

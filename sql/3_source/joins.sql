@@ -8,13 +8,19 @@ CREATE TYPE pgdep._join AS (
     link_reference pgdep._reference
 );
 
+-- Whether a name in an option, which applies to all of a call's tables, means a column of this one.
+CREATE FUNCTION pgdep._has_column(source regclass, named text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT lower(named) IN (SELECT lower(name COLLATE "default")
+                            FROM unnest(pgdep._readable_columns(source)) AS name)
+$$;
+
 -- The entries of the bins option that name columns of a table.
 CREATE FUNCTION pgdep._bins_of(source regclass, bins jsonb) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE WHEN jsonb_typeof(bins) <> 'object' THEN bins ELSE (
         SELECT jsonb_object_agg(key, value) FROM jsonb_each(bins)
-        WHERE lower(key) IN (SELECT lower(name COLLATE "default")
-                             FROM unnest(pgdep._readable_columns(source)) AS name)) END
+        WHERE pgdep._has_column(source, key)) END
 $$;
 
 -- The request under a filter, or NULL if the filter names something that its table lacks.
@@ -105,14 +111,43 @@ BEGIN
 END
 $$;
 
--- Refuses an entry of the bins option that none of a call's tables took.
-CREATE FUNCTION pgdep._check_bins(joins pgdep._join[], bins jsonb) RETURNS void
-LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+-- Refuses a name in the options bins and exclude that none of a call's tables has.
+CREATE FUNCTION pgdep._check_names(joins pgdep._join[], bins jsonb, excluded text[] DEFAULT NULL)
+RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM pgdep._column_name((joins[1].child).source, name) FROM jsonb_object_keys(bins) AS name
+    PERFORM pgdep._column_name((joins[1].child).source, name)
+    FROM unnest(ARRAY(SELECT jsonb_object_keys(bins)) || excluded) AS name
     WHERE NOT EXISTS (
         SELECT FROM unnest(joins), unnest(ARRAY[(parent).source, (child).source]) AS source
-        WHERE pgdep._bins_of(source, bins) ? name);
+        WHERE pgdep._has_column(source, name));
+END
+$$;
+
+-- The children of a temporal key, each with its parent's period in place of its own, so that all
+-- the children of one parent have equal keys.
+CREATE FUNCTION pgdep._in_parents_periods(
+    joined pgdep._join, y text, INOUT request pgdep._request, INOUT key text[]
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    parent_key CONSTANT text[] := (joined.reference).parent_key;
+    period CONSTANT text := pgdep._period_of((joined.parent).source, parent_key);
+    place CONSTANT int := array_position(parent_key, period);
+BEGIN
+    IF period IS NULL THEN
+        RETURN;
+    END IF;
+    request := pgdep._derived(request, pgdep._fill(
+        '(SELECT child.*, coalesce(parent.{{period}}, child.{{own}}) AS "pgdep period" '
+        'FROM (SELECT {{columns}} {{children}}) AS child '
+        'LEFT JOIN {{parents}} AS parent ON {{matching}}) AS dated',
+        jsonb_build_object(
+            'period', quote_ident(period), 'own', quote_ident(key[place]),
+            'columns', pgdep._name_list(key || y), 'children', pgdep._rows_from(request),
+            'parents', (joined.parent).relation,
+            'matching', pgdep._matching(joined.reference, pgdep._qualified('parent', parent_key),
+                                        pgdep._qualified('child', key)))));
+    key[place] := 'pgdep period';
 END
 $$;
 
@@ -124,26 +159,29 @@ CREATE FUNCTION pgdep._children(
 DECLARE
     link CONSTANT pgdep._reference := joined.link_reference;
     via CONSTANT text[] := (joined.reference).via;
+    dated record;
 BEGIN
     request := joined.child;
     key := via;
-    IF link.parent IS NULL THEN
-        RETURN;
+    IF link.parent IS NOT NULL THEN
+        key := ARRAY(SELECT 'pgdep key ' || generate_subscripts(via, 1));
+        request := pgdep._derived(request, pgdep._fill(
+            '(SELECT {{outputs}} FROM (SELECT {{child_columns}} {{children}}) AS child '
+            'LEFT JOIN (SELECT {{link_columns}} {{links}}) AS link ON {{matching}}) '
+            'AS linked ({{key}})',
+            jsonb_build_object(
+                'outputs', array_to_string(
+                    pgdep._qualified('link', via) || ('child.' || quote_ident(y)), ', '),
+                'child_columns', pgdep._name_list(link.parent_key || y),
+                'link_columns', pgdep._name_list(link.via || via),
+                'children', pgdep._rows_from(request), 'links', pgdep._rows_from(joined.link),
+                'matching', pgdep._matching(link, pgdep._qualified('child', link.parent_key),
+                                            pgdep._qualified('link', link.via)),
+                'key', pgdep._name_list(key))));
     END IF;
-    key := ARRAY(SELECT 'pgdep key ' || generate_subscripts(via, 1));
-    request := pgdep._derived(request, pgdep._fill(
-        '(SELECT {{outputs}} FROM (SELECT {{child_columns}} {{children}}) AS child '
-        'LEFT JOIN (SELECT {{link_columns}} {{links}}) AS link ON {{matching}}) '
-        'AS linked ({{key}})',
-        jsonb_build_object(
-            'outputs', array_to_string(
-                pgdep._qualified('link', via) || ('child.' || quote_ident(y)), ', '),
-            'child_columns', pgdep._name_list(link.parent_key || y),
-            'link_columns', pgdep._name_list(link.via || via),
-            'children', pgdep._rows_from(request), 'links', pgdep._rows_from(joined.link),
-            'matching', pgdep._matching(link, pgdep._qualified('child', link.parent_key),
-                                        pgdep._qualified('link', link.via)),
-            'key', pgdep._name_list(key))));
+    SELECT * INTO dated FROM pgdep._in_parents_periods(joined, y, request, key);
+    request := dated.request;
+    key := dated.key;
 END
 $$;
 

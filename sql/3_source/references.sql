@@ -83,15 +83,28 @@ BEGIN
 END
 $$;
 
+-- The last column of a temporal key, which PostgreSQL 18 declares WITHOUT OVERLAPS. Else NULL.
+CREATE FUNCTION pgdep._period_of(source regclass, key text[]) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT min(names[cardinality(names)])
+    FROM pg_index, pgdep._attribute_names(indrelid, (indkey::int2[])[:indnkeyatts - 1]) AS names
+    WHERE indrelid = source AND indisunique AND indisexclusion AND names <@ key AND names @> key
+$$;
+
 -- The join condition between two lists of expressions that stand for a key's columns. As in a
 -- foreign key, they are compared by the parent's type and collation, whatever the search_path.
+-- A child's period may span several versions of its parent, and joins the one in which it starts.
 CREATE FUNCTION pgdep._matching(reference pgdep._reference, parents text[], children text[])
 RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    period CONSTANT text := pgdep._period_of(reference.parent, reference.parent_key);
 BEGIN
     RETURN (
         SELECT string_agg(format(
-            '%s OPERATOR(%s.=) %s%s', parents[place],
+            CASE WHEN up IS DISTINCT FROM period THEN '%s OPERATOR(%s.=) %s%s'
+                 ELSE '%3$s OPERATOR(pg_catalog.&>) (%1$s OPERATOR(pg_catalog.*) %3$s)' END,
+            parents[place],
             coalesce((SELECT min(oprnamespace::regnamespace::text) FROM pg_operator
                       WHERE oprname = '=' AND oprleft = type AND oprright = type
                         AND oprnamespace = (SELECT typnamespace FROM pg_type WHERE oid = type)),

@@ -12,7 +12,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- The tests' cost is cubic in a vector's length. The commonest levels of y get an axis each,
     -- and a hash deals the others out among them.
-    width CONSTANT int := 12;
+    width CONSTANT int := CASE y.kind WHEN 'boolean' THEN 3 ELSE 12 END;
     most_entities CONSTANT int := 3000000;
     before_given CONSTANT int := key_columns + cardinality(xs);
     before_y CONSTANT int := before_given + cardinality(given);

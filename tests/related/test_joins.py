@@ -108,6 +108,26 @@ def test_joins(family, tables, arguments):
         assert numbers(family, f"related({arguments}{option})") == approx(values)
 
 
+@pytest.mark.postgresql_18
+def test_a_temporal_key_joins_each_child_to_the_version_in_which_it_starts(family):
+    options = ("", ", aggregate => 'avg'", ", where_sql => 'length(x || y) > y'")
+    expected = [numbers(family, PLAIN.format(option)) for option in options]
+    # Each id has three versions, and some children outlast theirs.
+    family.execute("""
+        CREATE EXTENSION btree_gist;
+        CREATE TABLE p AS
+        SELECT id / 3 AS id, int4range(id % 3 * 10, nullif(id % 3 * 10 + 10, 30)) AS valid, x
+        FROM parents;
+        CREATE TABLE c AS
+        SELECT parent_id / 3 AS id, int4range(start, start + 4) AS valid, y
+        FROM (SELECT *, parent_id % 3 * 10 + (row_number() OVER ())::int % 10 AS start
+              FROM children) AS dated;
+        ALTER TABLE p ADD PRIMARY KEY (id, valid WITHOUT OVERLAPS);
+        ALTER TABLE c ADD FOREIGN KEY (id, PERIOD valid) REFERENCES p (id, PERIOD valid)""")
+    for option, values in zip(options, expected, strict=True):
+        assert numbers(family, f"related('p', 'x', 'c', 'y'{option})") == approx(values)
+
+
 def test_self_reference(family):
     family.execute("""
         CREATE TABLE staff (id serial PRIMARY KEY, boss int REFERENCES staff, x text, y int);

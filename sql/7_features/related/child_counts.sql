@@ -147,20 +147,22 @@ BEGIN
 
     -- The odd names keep clear of the tables that a filter may read.
     RETURN pgdep._fill($sql$
-        WITH "pgdep children" AS MATERIALIZED ({{children}}
-        ), "pgdep joined" ({{outputs}}, n, children, value) AS MATERIALIZED (
-            SELECT {{child_key}}, {{xs}}, child.{{y}}, child.n, child.children, child.value
-            FROM "pgdep children" AS child
-            JOIN (SELECT {{parent_key}}, {{x_levels}} {{parents}}) AS parent ON {{matching}}
-        )
-        SELECT finding, (SELECT count(*) {{parents}}) AS parents,
-               (SELECT coalesce(sum(children), 0)::bigint FROM "pgdep children" AS child
-                WHERE NOT EXISTS (SELECT FROM {{all_parents}} AS parent WHERE {{matching}})
-               ) AS unmatched,
-               (SELECT coalesce(sum(children), 0)::bigint FROM "pgdep children" AS child
-                WHERE num_nulls({{key}}) > 0) AS null_keys
-        FROM pgdep._test_join(({{entities}}), ARRAY[{{tables}}], {{is_number}}, {{aggregate}})
-            AS finding
+        WITH "pgdep children" ({{outputs}}, n, children, value, has_parent) AS MATERIALIZED (
+            SELECT {{child_key}}, {{xs}}, child.{{y}}, child.n, child.children, child.value,
+                   parent."pgdep found"
+            FROM ({{children}}) AS child
+            LEFT JOIN (SELECT {{parent_key}}, {{x_levels}}, true AS "pgdep found" {{parents}})
+                AS parent ON {{matching}}
+        ), "pgdep joined" AS NOT MATERIALIZED (SELECT * FROM "pgdep children" WHERE has_parent)
+        SELECT finding, (SELECT count(*) {{parents}}) AS parents, unmatched, null_keys
+        FROM (SELECT coalesce(sum(children), 0)::bigint AS unmatched,
+                     coalesce(sum(children) FILTER (WHERE num_nulls({{key}}) > 0), 0)::bigint
+                         AS null_keys
+              FROM "pgdep children" AS child WHERE has_parent IS NULL
+               AND NOT EXISTS (SELECT FROM {{all_parents}} AS parent WHERE {{matching}})
+             ) AS left_out,
+             pgdep._test_join(({{entities}}), ARRAY[{{tables}}], {{is_number}}, {{aggregate}})
+                 AS finding
         $sql$, jsonb_build_object(
         'children', outcome.query, 'outputs', pgdep._outputs(0, width + cardinality(xs) + 1),
         'key', key, 'child_key', pgdep._each('child.c#', width), 'y', 'c' || width + 1,

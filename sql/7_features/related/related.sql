@@ -87,7 +87,7 @@ CREATE FUNCTION pgdep._related(
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     aggregate := pgdep._aggregate_name(aggregate);
-    PERFORM pgdep._check_between('alpha', alpha, 0, 1), pgdep._check_bins(ARRAY[joined], bins);
+    PERFORM pgdep._check_between('alpha', alpha, 0, 1), pgdep._check_names(ARRAY[joined], bins);
     IF y IS NOT NULL OR aggregate IS DISTINCT FROM 'count' THEN
         y := pgdep._column_name((joined.child).source, y);
     END IF;

@@ -1,17 +1,25 @@
 -- Every parent column against every child column, over every foreign key.
 
--- The columns of one side that are worth testing: no keys, and none that cannot be aggregated.
-CREATE FUNCTION pgdep._related_names(
-    request pgdep._request, wanted text[], key text[], aggregate text DEFAULT NULL
-) RETURNS text[]
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT ARRAY(
-        SELECT listed FROM unnest(pgdep._scanned_names(request, wanted)) AS listed,
-                           pgdep._described(request, listed) AS plain
-        WHERE (wanted IS NOT NULL OR listed <> ALL (key) AND NOT plain.is_key)
-          AND plain.kind <> 'unsupported'
-          AND (coalesce(aggregate, 'mode') = 'mode'
-               OR pgdep._aggregated_type(aggregate, plain) IS NOT NULL))
+-- The columns of one side that are worth testing: no keys or identifiers, and none that cannot be
+-- aggregated.
+CREATE FUNCTION pgdep._related_columns(
+    request pgdep._request, wanted text[], excluded text[], key text[], aggregate text DEFAULT NULL
+) RETURNS pgdep._column[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    request.exclude := pgdep._column_names(request.source, ARRAY(
+        SELECT name FROM unnest(excluded) AS name WHERE pgdep._has_column(request.source, name)
+    )) || CASE WHEN wanted IS NULL THEN key END;
+    IF aggregate <> 'mode' THEN
+        -- The bins are meant for the aggregates.
+        request.bins := NULL;
+    END IF;
+    RETURN ARRAY(
+        SELECT one FROM (SELECT unnest(pgdep._scanned_columns(request, wanted))) AS listed (one)
+        WHERE (wanted IS NOT NULL OR NOT (one).is_key) AND (one).kind <> 'unsupported'
+          AND (coalesce(aggregate, 'mode') = 'mode' OR pgdep._aggregated_type(
+                   aggregate, pgdep._described(request, (one).name)) IS NOT NULL));
+END
 $$;
 
 -- Findings that survive the adjustment come first, and those without a test last.
@@ -32,28 +40,29 @@ $$;
 
 CREATE FUNCTION pgdep._scan_related(
     joins pgdep._join[], columns text[], child_columns text[], aggregate text, alpha float8,
-    bins jsonb
+    bins jsonb, excluded text[]
 ) RETURNS SETOF pgdep.relationship
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     joined pgdep._join;
-    x_names text[];
+    xs pgdep._column[];
     y_names text[];
     results pgdep.relationship[] := '{}'::pgdep.relationship[];
 BEGIN
     aggregate := pgdep._aggregate_name(aggregate);
-    PERFORM pgdep._check_between('alpha', alpha, 0, 1), pgdep._check_bins(joins, bins);
+    PERFORM pgdep._check_between('alpha', alpha, 0, 1),
+            pgdep._check_names(joins, bins, excluded);
     FOREACH joined IN ARRAY joins LOOP
-        x_names := pgdep._related_names(joined.parent, columns, (joined.reference).parent_key);
+        xs := pgdep._related_columns(
+            joined.parent, columns, excluded, (joined.reference).parent_key);
         y_names := CASE WHEN aggregate = 'count' AND child_columns IS NULL THEN ARRAY[NULL]
-            ELSE pgdep._related_names(
-                joined.child, child_columns,
+            ELSE ARRAY(SELECT (unnest(pgdep._related_columns(
+                joined.child, child_columns, excluded,
                 coalesce((joined.link_reference).parent_key, (joined.reference).via),
-                aggregate) END;
-        CONTINUE WHEN x_names = '{}' OR y_names = '{}';
+                aggregate))).name) END;
+        CONTINUE WHEN cardinality(xs) = 0 OR y_names = '{}';
         results := results || ARRAY(SELECT pgdep._relationships(
-            joined, pgdep._columns(joined.parent, x_names), y_names, aggregate, alpha,
-            1::float8 / cardinality(joins)));
+            joined, xs, y_names, aggregate, alpha, 1::float8 / cardinality(joins)));
     END LOOP;
     RETURN QUERY SELECT * FROM pgdep._ranked_relationships(results, alpha);
 END
@@ -100,13 +109,13 @@ CREATE OR REPLACE FUNCTION pgdep.scan_related(
     child_columns text[] DEFAULT NULL, aggregate text DEFAULT NULL, via text[] DEFAULT NULL,
     parent_key text[] DEFAULT NULL, through regclass DEFAULT NULL, alpha float8 DEFAULT 0.01,
     bins jsonb DEFAULT NULL, nulls text DEFAULT 'level', where_sql text DEFAULT NULL,
-    child_via text[] DEFAULT NULL, child_key text[] DEFAULT NULL
+    child_via text[] DEFAULT NULL, child_key text[] DEFAULT NULL, exclude text[] DEFAULT NULL
 ) RETURNS SETOF pgdep.relationship
 LANGUAGE sql STABLE AS $$
     SELECT * FROM pgdep._scan_related(
         pgdep._joins_into(pg_catalog.current_setting('search_path'), parent, child, via, parent_key,
                           through, child_via, child_key, bins, nulls, where_sql),
-        columns, child_columns, aggregate, alpha, bins)
+        columns, child_columns, aggregate, alpha, bins, exclude)
 $$;
 COMMENT ON FUNCTION pgdep.scan_related IS
     'pgdep.related for every column of a parent table and of each table that refers to it.';
