@@ -15,12 +15,12 @@ from pgdep.display import DEFAULT_ROWS, printable
 @click.command()
 @options.source
 @options.min_mu("Only pairs at least this strong. Default: 0.1.")
-@options.together(options.columns, options.sample, options.seed)
+@options.together(options.columns, options.exclude, options.sample, options.seed)
 @options.output
 def suggest_statistics(db: Database, out: Output, **arguments: Any) -> None:
     """Suggest CREATE STATISTICS for better row estimates.
 
-    It runs none of them. Pairs that have statistics already are left out.
+    It runs none of them. Columns that have statistics together already are left out.
     """
     with progress_bar("Measuring") as progress:
         found = db.suggest_statistics(progress=progress, **arguments)

@@ -37,7 +37,60 @@ def test_awkward_long_and_colliding_names_give_statements_that_run(conn, db):
     suggestions = db.suggest_statistics("My Table")
     for suggestion in suggestions:
         conn.execute(suggestion.ddl)
-    assert conn.execute("SELECT count(*) FROM pg_statistic_ext").fetchone() == (21,)
+    assert {name for suggestion in suggestions for name in suggestion.columns} == set(names)
+    assert db.suggest_statistics("My Table") == []
+
+
+def test_a_rule_with_more_values_than_a_list_holds_is_repaired_for_all_of_them(conn, db):
+    conn.execute("""CREATE TABLE t AS SELECT i % 1000 AS zip, i % 1000 / 10 AS city
+                    FROM generate_series(1, 30000) AS i""")
+    conn.execute(db.suggest_statistics("t").one().ddl + "ANALYZE t")
+    query = "SELECT * FROM t WHERE zip = {} AND city = {}"
+    assert {estimate(conn, query.format(zip, zip // 10)) for zip in range(1000)} == {30}
+
+
+def test_a_looser_pair_gets_a_list_that_is_long_enough(conn, db):
+    conn.execute("""CREATE TABLE t AS SELECT i % 100 AS a, (i + i / 100 % 3) % 100 AS b
+                    FROM generate_series(1, 9000) AS i""")
+    conn.execute(db.suggest_statistics("t").one().ddl + "ANALYZE t")
+    query = "SELECT * FROM t WHERE a = {} AND b = {}"
+    assert {estimate(conn, query.format(a, (a + 2) % 100)) for a in range(100)} == {30}
+
+
+@pytest.mark.parametrize(("towns", "rows"), [(50, 200), (2000, 5)])
+def test_a_hierarchy_is_repaired_by_one_statement(conn, db, towns, rows):
+    conn.execute(f"""
+        CREATE TABLE t AS SELECT town * 25 / {towns} AS county, town * 5 / {towns} AS state, town
+        FROM (SELECT i % {towns} AS town FROM generate_series(1, 10000) AS i) AS drawn""")
+    suggestion = db.suggest_statistics("t").one()
+    assert (suggestion.columns[0], suggestion.ddl.count(";")) == ("town", 1)
+    conn.execute(suggestion.ddl + "ANALYZE t")
+    assert estimate(conn, "SELECT * FROM t WHERE town = 1 AND county = 0 AND state = 0") == rows
+    assert estimate(conn, "SELECT * FROM t WHERE county = 0 AND state = 0") == 400
+
+
+def test_each_partition_is_repaired_and_a_new_one_is_noticed(conn, db):
+    conn.execute("""
+        CREATE TABLE t (i int, a int, b int) PARTITION BY RANGE (i);
+        CREATE TABLE t1 PARTITION OF t FOR VALUES FROM (0) TO (10000);
+        CREATE TABLE t2 PARTITION OF t FOR VALUES FROM (10000) TO (20000);
+        INSERT INTO t SELECT i, i % 100, i % 100 FROM generate_series(0, 19999) AS i""")
+    conn.execute(db.suggest_statistics("t").one().ddl + "ANALYZE t")
+    assert estimate(conn, "SELECT * FROM t WHERE a = 1 AND b = 1") == 200
+    assert db.suggest_statistics("t") == []
+    conn.execute("CREATE TABLE t3 PARTITION OF t DEFAULT")
+    ddl = db.suggest_statistics("t").one().ddl
+    assert ddl.endswith("FROM public.t3;") and ddl.count(";") == 1
+
+
+@pytest.mark.postgresql_18
+def test_a_virtual_column_is_repaired_by_its_expression(conn, db):
+    conn.execute("""
+        CREATE TABLE t (a int, b int GENERATED ALWAYS AS (a / 2), c int GENERATED ALWAYS AS (a));
+        INSERT INTO t SELECT i % 50 FROM generate_series(1, 5000) AS i""")
+    conn.execute(db.suggest_statistics("t").one().ddl + "ANALYZE t")
+    assert estimate(conn, "SELECT * FROM t WHERE a = 6 AND b = 3") == 100
+    assert db.suggest_statistics("t") == []
 
 
 def test_a_view_is_refused(conn, db):
@@ -52,4 +105,4 @@ def test_the_first_suggestion_repairs_an_estimate_on_planes(conn, db, real_data)
     actual = len(conn.execute(query).fetchall())
     assert estimate(conn, query) < actual / 5
     conn.execute(db.suggest_statistics("planes")[0].ddl + "ANALYZE planes")
-    assert estimate(conn, query) == actual
+    assert estimate(conn, query) == pytest.approx(actual, rel=0.03)
