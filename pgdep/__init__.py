@@ -25,7 +25,9 @@ from pgdep.report import Report as Report
 from pgdep.results import Result as Result
 from pgdep.results import Row as Row
 from pgdep.rows.checks import CheckOutcome as CheckOutcome
+from pgdep.rows.checks import Offender as Offender
 from pgdep.rows.drivers import Driver as Driver
+from pgdep.rows.exploring import Finding as Finding
 from pgdep.rows.measuring import BinaryRule as BinaryRule
 from pgdep.rows.measuring import Cell as Cell
 from pgdep.rows.measuring import Dependency as Dependency

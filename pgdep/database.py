@@ -2,6 +2,7 @@
 
 from pgdep.checks.checking import Checking
 from pgdep.client.drivers import Drivers
+from pgdep.client.exploring import Exploring
 from pgdep.client.measuring import Measuring
 from pgdep.client.network import Network
 from pgdep.client.planner import Planner
@@ -20,6 +21,7 @@ class Database(
     Rules,
     Network,
     Planner,
+    Exploring,
     Related,
     Randomization,
     Stored,

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pgdep.checks.rules_file import DriftBound, Rule, read_checks
+from pgdep.checks.rules_file import DriftBound, QueryBound, Rule, read_checks
 from pgdep.client.arguments import Parameters
 from pgdep.client.measuring import Measuring
 from pgdep.client.stored import Stored
 from pgdep.errors import BadInput, PermissionDenied
 from pgdep.results import Result
-from pgdep.rows.checks import CheckOutcome
+from pgdep.rows.checks import CheckOutcome, Offender
 from pgdep.rows.measuring import Dependency
 from pgdep.rows.rules import Violation
 from pgdep.rows.stored import Drift
@@ -37,19 +37,47 @@ class Checking(Stored, Measuring):
         return Result(CheckOutcome, (_outcome(self, check, offenders) for check in checks))
 
 
-def _outcome(db: Checking, check: Rule | DriftBound, offenders: int | None) -> CheckOutcome:
-    """A check that cannot be made fails, and leaves the others to run."""
+def _name(check: Rule | QueryBound | DriftBound) -> str:
+    if isinstance(check, QueryBound):
+        return f"{check.source}: query"
     x = ", ".join(check.x) if isinstance(check.x, list) else check.x
     pair = f"{x or '*'} -> {check.y or '*'}"
-    name = check.name or f"{check.source}: {pair if isinstance(check, Rule) else f'drift {pair}'}"
+    return f"{check.source}: {pair if isinstance(check, Rule) else f'drift {pair}'}"
+
+
+def _outcome(
+    db: Checking, check: Rule | QueryBound | DriftBound, offenders: int | None
+) -> CheckOutcome:
+    """A check that cannot be made fails, and leaves the others to run."""
+    name = check.name or _name(check)
     try:
         if isinstance(check, DriftBound):
             return CheckOutcome(name, check.source, *_drift(db, check, offenders))
+        if isinstance(check, QueryBound):
+            return CheckOutcome(name, check.source, *_query(db, check, offenders))
         with db.snapshot():
             return CheckOutcome(name, check.source, *_rule(db, check, offenders))
     except (BadInput, PermissionDenied) as error:
         finding = f"not checked: {error.message}. {error.hint or ''}".strip()
         return CheckOutcome(name, check.source, False, finding, None)
+
+
+def _query(
+    db: Checking, bound: QueryBound, limit: int | None
+) -> tuple[bool, str, Result[Offender] | None]:
+    # As a subquery, it can be no INSERT, UPDATE or DELETE.
+    select = bound.sql.rstrip().rstrip(";")
+    (found,) = db.query(
+        f"""WITH "pgdep rows" AS MATERIALIZED (SELECT * FROM ({select}\n) AS given)
+            SELECT count(*), ARRAY(SELECT to_jsonb(one.*) FROM "pgdep rows" AS one LIMIT $1) AS rows
+            FROM "pgdep rows" """,
+        [limit],
+    )
+    finding = f"{found['count']:,} rows break it"
+    if found["count"] <= bound.max_violations:
+        return True, finding, None
+    offenders = Result(Offender, map(Offender, found["rows"]))
+    return False, f"{finding}; it misses max_violations = {bound.max_violations}", offenders
 
 
 def _rule(

@@ -44,7 +44,17 @@ class DriftBound:
     y: str | None = None
 
 
-Check = TypeVar("Check", Rule, DriftBound)
+@dataclass(frozen=True)
+class QueryBound:
+    """How many rows a query for what should not be there may give."""
+
+    source: str
+    sql: str
+    name: str | None = None
+    max_violations: int = 0
+
+
+Check = TypeVar("Check", Rule, QueryBound, DriftBound)
 
 
 def _is_text(value: object) -> bool:
@@ -72,18 +82,19 @@ _EXPECTED: dict[object, _Expectation] = {
 }
 
 
-def read_checks(path: Path, source: str | None = None) -> list[Rule | DriftBound]:
-    """A file's rules and then its drift bounds. `source` replaces its top-level source."""
+def read_checks(path: Path, source: str | None = None) -> list[Rule | QueryBound | DriftBound]:
+    """A file's rules, queries and drift bounds. `source` replaces its top-level source."""
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path} is not valid TOML: {error}", hint=_EXAMPLE) from error
-    _refuse_unknown_keys(str(path), document, ["source", "rule", "drift"])
+    _refuse_unknown_keys(str(path), document, ["source", "rule", "query", "drift"])
     source = source or document.get("source")
-    checks: list[Rule | DriftBound] = [
+    checks: list[Rule | QueryBound | DriftBound] = [
         *_section(path, document, "rule", Rule, source),
+        *_section(path, document, "query", QueryBound, source),
         *_section(path, document, "drift", DriftBound, source),
     ]
     if not checks:

@@ -12,7 +12,7 @@ from pgdep.version import __version__
 # The modules of this package, under their heading in the help.
 _SECTIONS = {
     "Measure": ("measuring", "randomization", "bins"),
-    "Discover": ("drivers", "rules", "network", "planner", "related", "report"),
+    "Discover": ("exploring", "drivers", "rules", "network", "planner", "related", "report"),
     "Store and check": ("stored", "checks"),
     "Set up": ("demo", "install"),
 }

@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from pgdep.results import Result, Row
 from pgdep.rows.rules import Violation
 from pgdep.rows.stored import (
     Drift,
 )
+
+
+@dataclass(frozen=True, repr=False)
+class Offender(Row):
+    """A row that a check's query gave."""
+
+    row: dict[str, Any]
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,4 +29,4 @@ class CheckOutcome(Row):
     source: str
     passed: bool
     finding: str
-    offenders: Result[Violation] | Result[Drift] | None
+    offenders: Result[Violation] | Result[Offender] | Result[Drift] | None

@@ -97,6 +97,7 @@ class Tables:
             "violations with NULLs": {**several, "nulls": "level", "key": [t["key"], t["few"]]},
             "network": some,
             "suggest_statistics": some,
+            "explore": {"schema": t.schema},
             "related": {**link, "y": t["near"], "nulls": "drop", "where_sql": positive},
             "related by a sum": {**link, "y": t["amount"], "aggregate": "sum"},
             "scan_related": {**joined, "child_columns": some["columns"]},

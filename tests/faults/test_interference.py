@@ -43,7 +43,7 @@ def filterable(tables, where_sql):
     return {
         label: {**arguments, "where_sql": where_sql}
         for label, arguments in tables.calls().items()
-        if label != "suggest_statistics"
+        if label not in ("suggest_statistics", "explore")
     }
 
 

@@ -45,6 +45,7 @@ def commands(t, folder):
         ["violations", *pair],
         ["network", *some],
         ["suggest-statistics", *some],
+        ["explore", t.schema],
         ["check", str(rules)],
         ["related", parent, t["trait"], source, t["near"]],
         ["scan-related", parent, "--child-columns", some[2]],
@@ -101,8 +102,10 @@ def test_odd_names_and_values_in_json(module_dsn, module_conn, odd, tmp_path):
     )
     assert {(row["x_value"], row["y_value"], row["n"]) for row in rows["counts"]} == set(counted)
     for row in rows["suggest-statistics"]:
-        module_conn.execute(row["ddl"])
-        module_conn.execute("DROP " + row["ddl"][len("CREATE ") : row["ddl"].index(" (dep")])
+        with module_conn.transaction(force_rollback=True):
+            module_conn.execute(row["ddl"])
+    for row in rows["explore"]:
+        assert not row["query"] or module_conn.execute(row["query"]).rowcount == row["exceptions"]
 
 
 def test_odd_names_and_values_for_people(module_dsn, odd, tmp_path):

@@ -37,7 +37,7 @@ def test_a_filter_reads_tables_named_like_the_parts_of_generated_queries(module_
         return {
             label: call(module_conn, label, {**arguments, "where_sql": where_sql})
             for label, arguments in plain.calls().items()
-            if label not in ("suggest_statistics", "scan_plan")
+            if label not in ("suggest_statistics", "explore", "scan_plan")
         }
 
     assert_same(filtered(odd), filtered(f"key > {len(CTE_NAMES)}"), with_text=True)
