@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from pgdep import errors
 from pgdep.client.arguments import quote
 from pgdep.client.base import Client
 from pgdep.client.sources import Frame
@@ -44,7 +45,10 @@ class LocalDatabase(Database):
         name: str | None = None,
         **options: Unpack[FileOptions],
     ) -> str:
-        """Copy a file or a data frame into a new table, and return the table's name."""
+        """Copy a file or a data frame into a table, and return the table's name.
+
+        It replaces a table that was loaded under the same name.
+        """
         from pgdep.files.loading import read
 
         with read(data, options, self._notify) as rows:
@@ -60,11 +64,12 @@ class LocalDatabase(Database):
         # A frame can change in place, so only its values tell whether it was seen before.
         with read(source, {}, self._notify) as rows:
             key = key or rows.fingerprint()
-            self._kept[key] = self._reused(key) or self._create(rows, self._free_name(source))
+            table = self._reused(key) or self._create(rows, self._free_name(source))
+        self._kept[key] = table
         if len(self._kept) > _KEPT_SOURCES:
             oldest = self._kept.pop(next(iter(self._kept)))
             self.query(f"DROP TABLE IF EXISTS public.{quote(oldest)} CASCADE")
-        return self._kept[key]
+        return table
 
     def _reused(self, key: Hashable) -> str | None:
         table = self._kept.pop(key, None)
@@ -84,7 +89,11 @@ class LocalDatabase(Database):
         return next(it for it in names if it not in self._used_names and not self._exists(it))
 
     def _create(self, rows: Rows, table: str) -> str:
-        rows.copy_to(self.connection, table)
+        with errors.translated(), self._client.transaction():
+            if table in self._used_names:
+                self.query(f"DROP TABLE IF EXISTS public.{quote(table)}")
+            rows.copy_to(self.connection, table)
+        self._kept = {key: kept for key, kept in self._kept.items() if kept != table}
         self._used_names.add(table)
         return table
 

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar, Unpack
 from pgdep.client.arguments import Names, Options, RowOptions, ScanOptions
 from pgdep.client.connection import Connection
 from pgdep.client.opening import open_client
+from pgdep.client.sources import Query
 from pgdep.database import Database
 from pgdep.engines.sessions import open_session
 from pgdep.engines.stand_in import StandIn
@@ -54,25 +55,29 @@ class Engine:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def describe(self, source: str, **options: Unpack[ScanOptions]) -> Result[DescribedColumn]:
+    def describe(
+        self, source: str | Query, **options: Unpack[ScanOptions]
+    ) -> Result[DescribedColumn]:
         """What every method takes each column to be, with its bins and the reason."""
         return self._call(self.database.describe, source, options)
 
-    def tau(self, source: str, x: Names, y: str, **options: Unpack[Options]) -> Dependency:
+    def tau(self, source: str | Query, x: Names, y: str, **options: Unpack[Options]) -> Dependency:
         """How well column x, or several columns together, predict column y."""
         return self._call(self.database.tau, source, {"x": x, "y": y, **options})
 
-    def scan(self, source: str, **options: Unpack[ScanOptions]) -> Result[Dependency]:
+    def scan(self, source: str | Query, **options: Unpack[ScanOptions]) -> Result[Dependency]:
         """Every ordered pair of columns, strongest first."""
         return self._call(self.database.scan, source, options)
 
-    def counts(self, source: str, x: str, y: str, **options: Unpack[RowOptions]) -> Result[Cell]:
+    def counts(
+        self, source: str | Query, x: str, y: str, **options: Unpack[RowOptions]
+    ) -> Result[Cell]:
         """The count table of x and y, with each cell's share and lift."""
         return self._call(self.database.counts, source, {"x": x, "y": y, **options})
 
     def drivers(
         self,
-        source: str,
+        source: str | Query,
         y: str,
         *,
         alpha: float | None = None,
@@ -103,13 +108,15 @@ class Engine:
             }
         return db.store_run(label or source, rows, counts, engine=self._session.dialect, **options)
 
-    def _call(self, method: Callable[..., T], source: str, arguments: Mapping[str, Any]) -> T:
+    def _call(
+        self, method: Callable[..., T], source: str | Query, arguments: Mapping[str, Any]
+    ) -> T:
         with self._standing_in(source, arguments) as (stand_in, rest):
             return stand_in.answer(lambda: method(stand_in.name, **rest))
 
     @contextmanager
     def _standing_in(
-        self, source: str, arguments: Mapping[str, Any]
+        self, source: str | Query, arguments: Mapping[str, Any]
     ) -> Iterator[tuple[StandIn, dict[str, Any]]]:
         """The source's stand-in, and the arguments that are left for PostgreSQL."""
         if arguments.get("sample") not in (None, 1):
@@ -126,7 +133,9 @@ class Engine:
             )
         rest = dict(arguments)
         table = Table(self._session, source, rest.pop("where_sql", None))
-        with StandIn(self._client, table, source) as stand_in:
+        with StandIn(
+            self._client, table, source if isinstance(source, str) else "the query"
+        ) as stand_in:
             yield stand_in, rest
 
 

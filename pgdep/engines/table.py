@@ -7,18 +7,30 @@ from collections.abc import Mapping
 import sqlglot
 from sqlglot import exp
 
+from pgdep.client.sources import Query
 from pgdep.engines.sessions import Session
 from pgdep.errors import BadInput
+
+_EXPECTED: dict[type, tuple[str, str, str]] = {
+    exp.Condition: (
+        "where_sql",
+        "condition",
+        "Give one condition, without the word WHERE, such as: amount > 0.",
+    ),
+    exp.Query: ("the query", "SELECT statement", "Write it in the engine's own dialect."),
+}
 
 
 class Table:
     """A table or view, under a filter."""
 
-    def __init__(self, session: Session, source: str, where_sql: str | None) -> None:
+    def __init__(self, session: Session, source: str | Query, where_sql: str | None) -> None:
         self.session = session
-        self._everything = exp.select("*").from_(_named(source, session.dialect))
+        self._everything = exp.select("*").from_(_rows_of(source, session.dialect))
         if where_sql and where_sql.strip():
-            self._everything = self._everything.where(_condition(where_sql, session.dialect))
+            self._everything = self._everything.where(
+                exp.Paren(this=_as_written(where_sql, session.dialect, exp.Condition))
+            )
         self.columns = session.columns(self._everything)
 
     def totals(self, *aggregates: exp.Expr) -> exp.Select:
@@ -46,10 +58,17 @@ class Table:
         return exp.select(*renamed).from_(inner.subquery("source_rows"))
 
 
+def _rows_of(source: str | Query, dialect: str) -> exp.Expr:
+    if not isinstance(source, Query):
+        return _named(source, dialect)
+    text = _as_written(source.sql.strip().rstrip(";"), dialect, exp.Query)
+    return exp.Subquery(this=text, alias=exp.TableAlias(this=exp.to_identifier("the_query")))
+
+
 def _named(source: str, dialect: str) -> exp.Table:
     """A name as the engine reads it. Anything else is quoted, so that it is never run."""
     if not isinstance(source, str) or not source:
-        raise BadInput("the source must be the name of a table or a view")
+        raise BadInput("the source must be the name of a table or a view, or a pgdep.Query")
     try:
         table = sqlglot.parse_one(source, into=exp.Table, dialect=dialect)
         if all(isinstance(part, exp.Identifier) for part in table.iter_expressions()):
@@ -59,14 +78,15 @@ def _named(source: str, dialect: str) -> exp.Table:
     return exp.Table(this=exp.to_identifier(source, quoted=True))
 
 
-def _condition(where_sql: str, dialect: str) -> exp.Expr:
-    hint = "Give one condition, without the word WHERE, such as: amount > 0."
+def _as_written(text: str, dialect: str, kind: type) -> exp.Expr:
+    """A user's condition or query, once it has proved to be just one, and not to write."""
+    name, noun, hint = _EXPECTED[kind]
     try:
-        statements = sqlglot.parse(where_sql, dialect=dialect)
+        tree, *others = sqlglot.parse(text, dialect=dialect)
     except sqlglot.errors.SqlglotError as error:
         problem = str(error).partition("\n")[0]
-        raise BadInput(f"where_sql: {problem}", hint=hint, sqlstate="42601") from None
-    if len(statements) != 1 or not isinstance(statements[0], exp.Condition):
-        raise BadInput("where_sql is not one condition", hint=hint, sqlstate="42601")
-    # Sent as written, since writing the tree again could change its meaning.
-    return exp.Paren(this=exp.Var(this=f"{where_sql}\n"))
+        raise BadInput(f"{name}: {problem}", hint=hint, sqlstate="42601") from None
+    if others or tree is None or not isinstance(tree, kind) or tree.find(exp.DML, exp.Into):
+        raise BadInput(f"{name} is not one {noun}", hint=hint, sqlstate="42601")
+    # Writing the tree again could change its meaning.
+    return exp.Var(this=f"{text}\n")

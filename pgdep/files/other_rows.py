@@ -10,14 +10,15 @@ from pgdep.errors import BadInput
 from pgdep.files.names import tidy
 from pgdep.files.reading import Notify, counted, quoted
 
-# A footer is the last rows, mostly empty where no others are, from a phrase unlike those above.
+# A footer is the last rows, which are mostly empty. It starts with a label and a colon, an aside in
+# brackets, a rule, or a phrase that is longer than any value above it.
 _FOOTER = r"""
     WITH judged AS (SELECT rowid AS place, c0, 2 * list_count({row}) <= len({row}) AS is_sparse
                     FROM cells),
     body AS (SELECT max(place) AS last, max(length(c0)) AS longest FROM judged WHERE NOT is_sparse)
     SELECT place, c0 FROM judged, body
-    WHERE place > last AND regexp_matches(c0, '\pL\pL.* ')
-      AND (length(c0) > longest OR contains(c0, ': '))
+    WHERE place > last AND (regexp_matches(c0, '\pL: .|^\(.* .*\)$|^[^\pL\pN]{{3}}')
+                            OR (regexp_matches(c0, '\pL\pL.* ') AND length(c0) > longest))
     ORDER BY place LIMIT 1
 """
 # A second header has no digit where the others do, and each of its cells is out of place: its

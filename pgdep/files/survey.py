@@ -49,6 +49,8 @@ class Survey:
     #: Of its numbers. A number without a suffix has an empty one.
     symbols: Sequence[str]
     suffixes: Sequence[str]
+    #: Whether all numbers could be a spreadsheet's for days, from 1954 to 2064.
+    like_serial_days: bool
     fits: Mapping[str, Fit]
 
 
@@ -72,6 +74,7 @@ def survey(duck: DuckDBPyConnection) -> dict[str, Survey]:
                list(DISTINCT regexp_extract(cell, $symbol))
                    FILTER (is_number AND regexp_matches(cell, $symbol)),
                list(DISTINCT trim(regexp_extract(cell, $suffix, 1))) FILTER (is_number),
+               bool_and(cell SIMILAR TO '[2-5][0-9]{{4}}') FILTER (is_number),
                {", ".join(map(_fit_summary, SPELLINGS))}
         FROM (SELECT *, coalesce(as_point, as_comma) IS NOT NULL AS is_number FROM readings)
         GROUP BY field
@@ -83,9 +86,10 @@ def survey(duck: DuckDBPyConnection) -> dict[str, Survey]:
             labels,
             sorted(symbols or ()),
             sorted(suffixes or ()),
+            bool(like_days),
             {each.name: Fit(each, **fit) for each, fit in zip(SPELLINGS, fits, strict=True)},
         )
-        for field, labels, symbols, suffixes, *fits in rows
+        for field, labels, symbols, suffixes, like_days, *fits in rows
     }
 
 

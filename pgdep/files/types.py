@@ -18,6 +18,7 @@ from pgdep.remedies import worded
 _STRAY_SHARE = 0.05
 # Up to here no column is binned, so text gives the same measures as numbers do.
 _UNBINNED_LEVELS = 20
+_DATE_HEADING = re.compile(r"(?i)date|datum|fecha|(\b|_)(day|at|on)$")
 _KINDS = {"float8": "numbers", "timestamp": "dates", "time": "times", "boolean": "truth values"}
 _TWO_WAYS = "which can be read in two ways"
 
@@ -126,6 +127,8 @@ class _Chooser:
             self.notify(f'Column "{name}" is read as numbers with a decimal comma.')
         if is_number and any(found.suffixes):
             self.notify(f'Column "{name}" is read as numbers of {quoted(found.suffixes[0])}.')
+        if found.like_serial_days and _DATE_HEADING.search(name):
+            self.notify(f'Column "{name}" may hold a spreadsheet\'s day numbers, read as numbers.')
         if best.strays:
             remark = f'Column "{name}" has {_strays(best)}, read as NULL. To keep them'
             self.notify(worded(remark, [{"text": name}]))

@@ -72,6 +72,7 @@ def columns_of(**columns):
         (CLEAN + "Total,,1232.25,\n", "which is a total"),
         (CLEAN.replace("day\n", "day\n-,,€,-\n"), "a second header or units"),
         (CLEAN + "Source: a survey,,,\nIn part,,,\n", "a footer of 2 rows"),
+        (CLEAN + "(2 rows),,,\n", "a footer of 1 row"),
         (CLEAN.replace("\n99999", "\nzip,town,price,day\n99999"), "1 repeat of the header"),
     ],
 )
@@ -293,6 +294,11 @@ def test_a_column_that_looks_numeric_is_not_text_in_silence(load, notes):
     assert {type(value) for column in loaded.values() for value in column} == {str}
     causes = ["mixes K and M", "mixes bare numbers and A", 'such as "00000"']
     assert all(cause in note for cause, note in zip(causes, notes, strict=True))
+
+
+def test_dates_saved_as_serial_numbers_are_pointed_out(load, notes):
+    assert load("zip,Order date\n45001,45322\n45002,45323\n")["Order date"] == [45322, 45323]
+    assert ['"Order date" may hold' in note for note in notes] == [True]
 
 
 def test_rows_of_data_at_either_end_stay(load, notes):

@@ -100,6 +100,7 @@ def test_a_frame_is_loaded_once_until_it_changes(local, paper):
 
 def test_only_the_latest_frames_are_kept(local, paper):
     before = len(local.query(TABLES))
+    local.load(paper.head(1), "kept")
     kept = local.load(paper, "kept")
     for rows in range(12):
         assert sum(c.n for c in local.counts(paper.sample(rows, replace=True), "x", "y")) == rows

@@ -303,6 +303,14 @@ def test_the_most_bins_nest_no_deeper_than_sql_server_allows(duck, lake, queries
     assert max(depth(case) for query, _ in queries for case in query.find_all(exp.Case)) <= 10
 
 
+def test_a_query_stands_for_a_table(shop, home):
+    query = pgdep.Query("SELECT plan + tier * 2 AS mix, churn FROM shop WHERE id > 9 -- some\n;")
+    assert_same(*(db.scan(query, where_sql="mix > 2") for db in (shop, home)))
+    for text in ("DELETE FROM shop", "SELECT 1; DROP TABLE shop", "SELECT 1) AS a, (SELECT 2"):
+        with pytest.raises(pgdep.BadInput, match="the query"):
+            shop.scan(pgdep.Query(text))
+
+
 def test_only_counts_travel_and_pairs_share_passes(duck, lake, queries):
     few = ", ".join(f"(hash(i, {k}) % 3)::int AS c{k}" for k in range(33))
     duck.execute(f"CREATE TABLE wide AS SELECT i AS id, {few} FROM range(5000) AS r (i)")
