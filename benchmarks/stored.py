@@ -39,8 +39,14 @@ COPY_RUN = """
     INSERT INTO pgdep._stored_runs
     SELECT copy.* FROM pgdep._stored_runs AS run, generate_series(2, $1::int) AS id,
         concat('t', id % $2::int) AS name, jsonb_populate_record(run, jsonb_build_object(
-            'run_id', id, 'source_name', name, 'source_id', name::regclass::oid)) AS copy
+            'run_id', id, 'source_name', name, 'previous_run_id', id - $2::int)) AS copy
     WHERE run.run_id = 1
+"""
+LINK_RUNS = """
+    INSERT INTO pgdep._stored_links
+    SELECT link.* FROM pgdep._stored_runs AS run,
+        pgdep._new_link(run_id, source_name::regclass, source_columns, false) AS link
+    ON CONFLICT DO NOTHING
 """
 COLUMNS_AFTER_RUN_ID = """
     SELECT string_agg(attname, ', ' ORDER BY attnum) AS names
@@ -76,9 +82,11 @@ def make_tables(author: pgdep.Database, rows: int, sources: int) -> None:
 
 def copy_first_run(owner: pgdep.Database, runs: int, sources: int) -> None:
     owner.query("DELETE FROM pgdep._stored_runs WHERE run_id > 1")
+    owner.query("DELETE FROM pgdep._stored_links WHERE run_id > 1")
     # Checking the foreign key of each copied row would take most of the time.
     owner.query("SET session_replication_role = replica")
     owner.query(COPY_RUN, [runs, sources])
+    owner.query(LINK_RUNS)
     for table in ("pgdep._stored_pairs", "pgdep._stored_columns", "pgdep._stored_cells"):
         names = owner.query(COLUMNS_AFTER_RUN_ID, [table])[0]["names"]
         owner.query(f"""

@@ -120,7 +120,7 @@ def _check_no_results(db: Client, own_objects: list[str]) -> None:
         if db.query(f"SELECT true FROM {table['name']} LIMIT 1"):
             raise Error(
                 "pgdep holds stored results, which uninstalling would delete",
-                hint="Keep a copy with `pg_dump --schema pgdep`, then pass --drop-results "
+                hint="Keep a copy with `pg_dump`, then pass --drop-results "
                 "(in Python, drop_results=True).",
                 sqlstate="2BP01",
             )

@@ -47,7 +47,6 @@ class Run(OfRun):
     max_cells: int
     engine: str | None
     version: str
-    previous_run_id: int | None
     time_zone: str | None
 
 

@@ -8,8 +8,7 @@ SELECT source_schema, source_name, run_id, (run).computed_at,
        array_to_string((run).columns, ', ') AS columns, array_to_string((run).given, ', ') AS given,
        (run).bins::text AS bins, (run).nulls, (run).weight,
        array_to_string((run).unit, ', ') AS unit, (run).where_sql, (run).sample, (run).seed,
-       (run).max_cells, (run).engine, (run).version, (run).previous_run_id,
-       (run).settings ->> 'TimeZone' AS time_zone
+       (run).max_cells, (run).engine, (run).version, (run).settings ->> 'TimeZone' AS time_zone
 FROM pgdep._visible_runs;
 CALL pgdep._comment_on_view('runs', 'Each stored run, with its options.',
     'n', 'The rows read, after filtering, sampling and weighting.',

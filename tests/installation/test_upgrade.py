@@ -1,3 +1,4 @@
+import psycopg
 import pytest
 from releases import (
     ORDERS,
@@ -122,12 +123,15 @@ def test_a_restored_dump_shows_each_role_what_it_saw(way, install_by, new_dsn, r
         assert execute(dsn, seen, user="analyst") == [("granted", 2)]
 
 
-def test_the_results_restore_without_their_tables(new_dsn, run_program, tmp_path):
+@pytest.mark.parametrize("way", ["client", "extension"])
+def test_a_restored_dump_still_guards_runs_of_hidden_rows(way, install_by, new_dsn, run_program):
     original, restored = new_dsn(), new_dsn()
-    pgdep.install(original, bundle=first_release(tmp_path))
-    put_to_use(original)
-    dump = run_program("pg_dump", "--schema=pgdep", original)
-    run_program("psql", "-X", "-vON_ERROR_STOP=1", restored, input=dump)
-    after = contents(restored)
-    assert after == contents(original, after)
-    assert execute(restored, "SELECT count(*) FROM pgdep.dependency_history") == [(13,)]
+    install_by(way, original, Bundle())
+    execute(original, f"{ORDERS} ALTER TABLE orders ENABLE ROW LEVEL SECURITY")
+    execute(original, "SELECT pgdep.refresh('orders')")
+    run_program("psql", "-X", "-vON_ERROR_STOP=1", restored, input=run_program("pg_dump", original))
+    with psycopg.connect(restored, user="postgres") as connection:
+        cells = "SELECT count(*) FROM pgdep._stored_cells"
+        assert connection.execute(cells).fetchone() == (3,)
+        connection.execute("SET ROLE pg_read_all_data")
+        assert connection.execute(cells).fetchone() == (0,)

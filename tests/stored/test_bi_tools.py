@@ -1,5 +1,7 @@
 import json
 import re
+import shutil
+import subprocess
 from datetime import datetime
 
 import pandas
@@ -7,7 +9,7 @@ import psycopg
 import pytest
 import sqlalchemy
 from click.testing import CliRunner
-from storing import VIEWS, one, refresh
+from storing import VIEWS, as_role, one, refresh
 
 from pgdep.bundle import Bundle
 from pgdep.cli import main
@@ -15,9 +17,10 @@ from pgdep.cli import main
 pytestmark = pytest.mark.usefixtures("orders")
 
 PAGE = (Bundle().root / "docs" / "bi.md").read_text(encoding="utf-8")
-STORE, MAKE_ROLE, SHARE, NIGHTLY, PG_CRON, DRIVERS, HEAT_MAP, ALERT = re.findall(
+STORE, MAKE_ROLE, SHARE, NIGHTLY, PG_CRON, WINDOW, DRIVERS, HEAT_MAP, ALERT = re.findall(
     r"```sql\n(.*?)```", PAGE, re.DOTALL
 )
+DBT_MODEL, DBT_TEST = re.findall(r"```jinja\n(.*?)```", PAGE, re.DOTALL)
 
 
 @pytest.fixture
@@ -50,6 +53,54 @@ def test_the_scheduled_job_needs_no_search_path(conn):
     conn.execute("SET search_path = ''")
     conn.execute(PG_CRON.split("$$")[1])
     assert one(conn, "SELECT count(*) FROM pgdep.runs") == 1
+
+
+def test_a_nightly_window_is_compared_with_the_night_before(bi, conn):
+    conn.execute("""
+        ALTER TABLE orders ADD ordered_at timestamptz DEFAULT current_date - interval '12 hours';
+        INSERT INTO orders SELECT region, region < 2, channel, secret, now() FROM orders
+    """)
+    conn.execute(WINDOW)
+    conn.execute("UPDATE orders SET ordered_at = ordered_at - interval '1 day'")
+    conn.execute(WINDOW)
+    change = "SELECT previous_n, n, previous_tau, tau FROM pgdep.drift WHERE x = 'region' AND y = "
+    assert bi.execute(f"{change} 'churn'").fetchall() == [(240, 240, pytest.approx(0), 1)]
+
+
+@pytest.mark.slow
+def test_dbt_rebuilds_a_table_and_tests_its_drift(conn, admin, bob, tmp_path):
+    if not (program := shutil.which("dbt")):
+        pytest.skip("dbt is not installed")
+    admin.execute(MAKE_ROLE)
+    server = {"host": conn.info.host, "port": conn.info.port, "dbname": conn.info.dbname}
+    output = {"type": "postgres", "user": "analyst", "password": "", "schema": "marts", **server}
+    # JSON is YAML too.
+    files = {
+        "profiles.yml": json.dumps({"shop": {"target": "test", "outputs": {"test": output}}}),
+        "dbt_project.yml": json.dumps({
+            "name": "shop", "profile": "shop", "flags": {"send_anonymous_usage_stats": False},
+            "models": {"+grants": {"select": ["bob"]}},
+        }),
+        "models/sources.yml": "sources: [{name: shop, schema: public, tables: [{name: orders}]}]",
+        "models/orders.sql": DBT_MODEL,
+        "tests/orders_drift.sql": DBT_TEST,
+    }  # fmt: skip
+    for path, text in files.items():
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_text(text)
+    conn.execute("CREATE SCHEMA marts; GRANT USAGE ON SCHEMA marts TO bob")
+
+    def build():
+        return subprocess.run(
+            [program, "build"], cwd=tmp_path, capture_output=True, text=True
+        ).stdout
+
+    assert "PASS=2 WARN=0 ERROR=0" in build()
+    conn.execute("UPDATE orders SET churn = channel < 2")
+    assert re.search(r"FAIL \d+ orders_drift", build())
+    seen = "SELECT (SELECT count(*) FROM pgdep.runs), (SELECT count(*) FROM pgdep.drift)"
+    assert as_role(admin, "bi", seen) == [(2, 12)]
+    assert as_role(admin, "bob", seen) == [(1, 0)]
 
 
 def test_sqlalchemy_reflects_every_view_and_pandas_reads_it(bi):
