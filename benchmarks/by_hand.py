@@ -33,6 +33,15 @@ def greedy_steps(
     return chosen
 
 
+def highest_cell(connection: psycopg.Connection, table: str, xs: list[str], y: str) -> int:
+    """The rows of the best group among all pairs of values. It tries neither sets nor ranges."""
+    overall = connection.execute(f"SELECT avg({y}::int) FROM {table}".encode()).fetchall()[0][0]
+    query = f"""SELECT sqrt(count(*)) * (avg({y}::int) - {overall}), count(*) FROM {table}
+                GROUP BY GROUPING SETS ({{}}) ORDER BY 1 DESC LIMIT 1"""
+    sets = ", ".join([*xs, *(f"({a}, {b})" for a, b in combinations(xs, 2))])
+    return int(connection.execute(query.format(sets).encode()).fetchall()[0][1])
+
+
 def violations(connection: psycopg.Connection, table: str, x: str, y: str, key: str) -> int:
     query = f"""
         WITH majority AS (

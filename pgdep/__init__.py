@@ -27,6 +27,7 @@ from pgdep.results import Row as Row
 from pgdep.rows.checks import CheckOutcome as CheckOutcome
 from pgdep.rows.checks import Offender as Offender
 from pgdep.rows.drivers import Driver as Driver
+from pgdep.rows.drivers import Segment as Segment
 from pgdep.rows.exploring import Finding as Finding
 from pgdep.rows.measuring import BinaryRule as BinaryRule
 from pgdep.rows.measuring import Cell as Cell

@@ -104,11 +104,12 @@ class View:
     spare: Sequence[str] = ()
     header: bool = True
 
-    def text(self, width: int | None = None) -> str:
-        """Plain text no wider than `width`, which defaults to the terminal's."""
+    def text(self, width: int | None = None, widest: int | None = None) -> str:
+        """Plain text no wider than `width`, which defaults to the terminal's, or `widest`."""
         from rich.console import Console
 
         width = width or shutil.get_terminal_size((200, 24)).columns
+        width = min(width, widest or width)
         buffer = io.StringIO()
         console = Console(
             file=buffer,

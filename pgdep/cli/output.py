@@ -9,7 +9,7 @@ import math
 import re
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -34,13 +34,15 @@ class Output:
     format: str = "table"
     #: The most rows to write: 0 for all, None for the format's default.
     limit: int | None = None
+    #: The most characters to a line of a table, however wide the terminal is.
+    widest: int | None = None
 
     def show(self, result: Row | Result[Any], *footer: str) -> None:
         """Write a command's result; only a table is followed by the lines of `footer`."""
         if self.format == "table":
             view = result.view() if isinstance(result, Row) else self._view(result)
             view.footer.extend(map(display.printable, footer))
-            click.echo(view.text())
+            self._write(view)
             return
         rows = Result(type(result), [result]) if isinstance(result, Row) else result
         rows = rows[: self.limit or None]
@@ -49,7 +51,14 @@ class Output:
     def say(self, *lines: str) -> None:
         """Write sentences for people, which CSV and JSON leave out."""
         if self.format == "table":
-            click.echo(display.View([], [], [display.printable(line) for line in lines]).text())
+            self._write(display.View([], [], [display.printable(line) for line in lines]))
+
+    def table(self, rows: Sequence[Mapping[str, str]], text_columns: Sequence[str]) -> None:
+        """Write finished cells for people. Columns other than `text_columns` hold numbers."""
+        if self.format == "table":
+            cells = [{name: display.printable(text) for name, text in row.items()} for row in rows]
+            numeric = frozenset(rows[0]) - set(text_columns)
+            self._write(display.View(list(rows[0]), cells, numeric=numeric))
 
     def confirm(self, sentence: str, row: Row) -> None:
         """Write what a command did: a sentence for people, or a row for programs."""
@@ -57,6 +66,9 @@ class Output:
             self.say(sentence)
         else:
             self.show(row)
+
+    def _write(self, view: display.View) -> None:
+        click.echo(view.text(widest=self.widest))
 
     def _view(self, result: Result[Any]) -> display.View:
         limit = display.DEFAULT_ROWS if self.limit is None else self.limit or None

@@ -77,6 +77,13 @@ def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def as_label(value: object) -> str | None:
+    """A value as PostgreSQL prints it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return None if value is None else str(value)
+
+
 class Parameters:
     """Collects a query's values, handing back the `$n` expression that stands for each."""
 

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterable
 from typing import Any, Unpack
 
-from pgdep.client.arguments import Names, Options, RowOptions, ScanOptions
+from pgdep.client.arguments import Names, Options, RowOptions, ScanOptions, as_label
 from pgdep.client.base import Client, Progress
 from pgdep.client.parallel import workers
 from pgdep.client.refinement import refined_scan
@@ -97,7 +97,7 @@ class Measuring(Topic):
 
         `x_true` and `y_true` name the value that counts as true, unless it is true, 1, y, yes or t.
         """
-        truths: dict[str, Any] = {"x_true": _label(x_true), "y_true": _label(y_true)}
+        truths: dict[str, Any] = {"x_true": as_label(x_true), "y_true": as_label(y_true)}
         rows = self._client.call(
             "binary_rule", BinaryRule, source=source, x=x, y=y, **truths, **options
         )
@@ -122,12 +122,6 @@ def _scan_part(worker: Client, progress: Progress | None, **arguments: Any) -> l
     with worker.settings(extra_float_digits="3"):
         rows = worker.select("result::text", "scan_part", arguments, share)
     return [row["result"] for row in rows]
-
-
-def _label(value: object) -> str | None:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return None if value is None else str(value)
 
 
 def _coded(cells: Iterable[tuple[object, object, int]]) -> list[list[int | None]]:

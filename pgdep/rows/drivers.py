@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from pgdep.results import Row
 
 
 class LeadingValue(TypedDict):
-    """A value of x among whose `x_total` rows a value of y has `lift` times its usual `rate`."""
+    """A value of x, among whose `x_total` rows y is high or low.
+
+    `rate` is the share of those rows that have `y_value`. A quantity also has means and medians.
+    """
 
     x_value: str | None
     y_value: str
     x_total: int
     rate: float
     lift: float
+    overall_rate: float
+    side: Literal["high", "low"]
+    mean: NotRequired[float]
+    median: NotRequired[float]
+    overall_mean: NotRequired[float]
+    overall_median: NotRequired[float]
 
 
 @dataclass(frozen=True, repr=False)
 class Driver(Row):
     """How well x predicts the target y, alone and in a greedy combination."""
 
-    leading = ("x", "mu", "p_value", "step", "gain", "combined_mu", "same_as", "status", "note")
-    spare = ("combined_mu",)
+    leading = ("x", "strength", "p_value", "step", "gain", "same_as", "note")
 
     x: str
     y: str
@@ -49,3 +57,29 @@ class Driver(Row):
     leading_values: list[LeadingValue] | None
     note: str | None
     strength: float | None
+    combined_strength: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Segment(Row):
+    """A group of rows in which the target y is unusually high or low."""
+
+    leading = ("segment", "n", "y_value", "value", "overall", "median", "q_value", "note")
+    spare = ("median",)
+
+    segment: str
+    condition: str
+    columns: list[str]
+    n: int
+    y_value: str | None
+    value: float
+    overall: float
+    median: float | None
+    low: float
+    high: float
+    q_value: float
+    y: str
+    share: float
+    unit: str | None
+    sample: float | None
+    note: str | None

@@ -66,6 +66,13 @@ BEGIN
             'Likely leak: it all but determines {{y}}, so one may be derived from the other.'
         WHEN 'names_things' THEN
             'It has so many values that it names things rather than describes them.'
+        WHEN 'filled_by_outcome' THEN
+            'Likely leak: it is filled in only where {{y}} has one value, so it may follow from it.'
+        WHEN 'leaks_left_out' THEN 'Left out as likely leaks: {{names}}.'
+        WHEN 'sample_searched' THEN 'A sample was searched and tested. The figures are of all rows.'
+        WHEN 'null_targets' THEN 'Left out: {{rows}} rows in which {{y}} is NULL.'
+        WHEN 'children_may_explain' THEN
+            'It does not matter at an equal number of children, so their number may explain it.'
 
         -- Rules.
         WHEN 'key_rule' THEN 'A key: it determines every other column.'

@@ -3,7 +3,15 @@
 -- The query for the counts of some columns' levels, as c1, c2, ... and n.
 CREATE FUNCTION pgdep._group_query(request pgdep._request, columns pgdep._column[]) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    required CONSTANT pgdep._column := request.required;
 BEGIN
+    IF required.name IS NOT NULL THEN
+        RETURN format(
+            'SELECT %1$s, sum(n)::bigint AS n FROM (%2$s) AS supplied '
+            'WHERE c%3$s IS NOT NULL GROUP BY %1$s', pgdep._outputs(0, cardinality(columns)),
+            pgdep._supplied_group_query(request, columns || required), cardinality(columns) + 1);
+    END IF;
     RETURN CASE request.kind
         WHEN 'stand_in' THEN pgdep._supplied_group_query(request, columns)
         WHEN 'shards' THEN pgdep._sharded_group_query(request, columns)
@@ -19,6 +27,19 @@ CREATE FUNCTION pgdep._row_query(request pgdep._request, columns pgdep._column[]
 LANGUAGE sql STABLE AS $$
     SELECT format('SELECT %s, %s AS n %s', pgdep._level_list(columns), pgdep._row_weight(request),
                   pgdep._rows_from(request))
+$$;
+
+-- The request for the rows in which one column is not NULL.
+CREATE FUNCTION pgdep._where_present(request pgdep._request, one pgdep._column)
+RETURNS pgdep._request
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    IF request.kind <> 'stand_in' THEN
+        RETURN pgdep._where(request, pgdep._is_present(one, one.value));
+    END IF;
+    request.required := one;
+    RETURN request;
+END
 $$;
 
 -- The request without the rows that nulls => 'drop' leaves out for these columns.

@@ -26,6 +26,25 @@ BEGIN
 END
 $$;
 
+-- A column that the source lacks. It has no role until _columns judges it.
+CREATE FUNCTION pgdep._computed(name text, value text, type text, kind text)
+RETURNS pgdep._column
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    one pgdep._column;
+BEGIN
+    one.name := name;
+    one.value := value;
+    one.level := value;
+    one.type := type;
+    one.kind := kind;
+    one.is_raw := false;
+    one.is_key := false;
+    one.is_ordered := false;
+    RETURN one;
+END
+$$;
+
 -- A select list of some columns' levels, as c1, c2...
 CREATE FUNCTION pgdep._level_list(columns pgdep._column[]) RETURNS text
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$

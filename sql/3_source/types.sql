@@ -1,32 +1,5 @@
 -- What a call reads. Both stay structures until a query is written.
 
--- A call's source and options, checked, with every name resolved.
-CREATE TYPE pgdep._request AS (
-    source regclass,
-    -- Its rows, which _rows_from and _group_query write as SQL.
-    kind text,              -- table (has pages), view (any other local rows), shards or stand_in.
-    relation text,          -- A FROM item: at first, the source's quoted, qualified name.
-    predicates text[],      -- Conditions, each of which can stand beside an AND.
-    partition_count int,    -- With the table itself. NULL if it has none.
-    shards text[],          -- FROM items that together hold remote rows, if each can be named.
-    sample float8,
-    seed float8,
-    drawn_by text,          -- ctid, part_and_ctid or values. NULL if no sample is left to draw.
-    -- How they are read.
-    search_path text,       -- The caller's, under which users' SQL runs.
-    work_mem text,
-    estimated_rows float8,  -- These two are NULL until _with_estimate sets them.
-    parallel_safe boolean,
-    -- The other options.
-    where_sql text,
-    weight text,
-    drop_nulls boolean,
-    bins jsonb,
-    given text[],
-    exclude text[],
-    unit text[]             -- NULL: from foreign keys. Empty: rows are independent.
-);
-
 -- Something to group the rows by. The next folder decides it for each column.
 CREATE TYPE pgdep._column AS (
     name text,
@@ -47,4 +20,33 @@ CREATE TYPE pgdep._column AS (
     levels float8,          -- Its distinct values.
     repeats float8,         -- How many other rows share a row's value, on average.
     may_be_entity boolean   -- Whether many values repeat, and it is neither a quantity nor a time.
+);
+
+-- A call's source and options, checked, with every name resolved.
+CREATE TYPE pgdep._request AS (
+    source regclass,
+    -- Its rows, which _rows_from and _group_query write as SQL.
+    kind text,              -- table (has pages), view (any other local rows), shards or stand_in.
+    relation text,          -- A FROM item: at first, the source's quoted, qualified name.
+    predicates text[],      -- Conditions, each of which can stand beside an AND.
+    required pgdep._column, -- A stand-in, which takes none, leaves out the NULLs of this.
+    partition_count int,    -- With the table itself. NULL if it has none.
+    shards text[],          -- FROM items that together hold remote rows, if each can be named.
+    sample float8,
+    seed float8,
+    drawn_by text,          -- ctid, part_and_ctid or values. NULL if no sample is left to draw.
+    -- How they are read.
+    search_path text,       -- The caller's, under which users' SQL runs.
+    work_mem text,
+    estimated_rows float8,  -- These two are NULL until _with_estimate sets them.
+    parallel_safe boolean,
+    -- The other options.
+    where_sql text,
+    weight text,
+    drop_nulls boolean,
+    bins jsonb,
+    given text[],
+    known pgdep._column[],  -- Columns that their names stand for, whatever the catalog says.
+    exclude text[],
+    unit text[]             -- NULL: from foreign keys. Empty: rows are independent.
 );

@@ -45,7 +45,11 @@ DECLARE
     profiles pgdep._profile[];
 BEGIN
     FOR place IN 1 .. cardinality(names) LOOP
-        one := pgdep._described(request, names[place]);
+        one := (SELECT known FROM unnest(request.known) AS known WHERE name = names[place]);
+        columns[place] := one;
+        CONTINUE WHEN one.role IS NOT NULL;
+        one := coalesce(one, pgdep._described(request, names[place]));
+        one.role := coalesce(one.role, 'category');
         rule := request.bins -> one.name;
         IF rule IS NOT NULL AND one.kind <> 'unsupported' THEN
             one.reason := 'bins';

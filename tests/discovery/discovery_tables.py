@@ -7,9 +7,13 @@ from psycopg import sql
 
 
 def create(conn, name, **columns):
-    """Numbers become integers and strings text. None is NULL."""
+    """Strings become text, floats float8 and other numbers integers. None is NULL."""
     values = {key: np.asarray(column, dtype=object).tolist() for key, column in columns.items()}
-    types = ["text" if any(isinstance(v, str) for v in each) else "int" for each in values.values()]
+    firsts = (next((v for v in each if v is not None), 0) for each in values.values())
+    types = [
+        "text" if isinstance(v, str) else "float8" if isinstance(v, float) else "int"
+        for v in firsts
+    ]
     table = sql.Identifier(name)
     definitions = sql.SQL(", ").join(
         sql.SQL("{} " + kind).format(sql.Identifier(key))
@@ -27,6 +31,13 @@ def create(conn, name, **columns):
 def noisy(rng, values, share, levels):
     """The values, with a share of them redrawn."""
     return np.where(rng.random(len(values)) < share, rng.integers(levels, size=len(values)), values)
+
+
+def assert_conditions_select(db, table, segments):
+    assert segments
+    for segment in segments:
+        query = f"SELECT count(*) FROM {table} WHERE {segment.condition}"
+        assert db.connection.execute(query).fetchone() == (segment.n,)
 
 
 def load(conn, stem):

@@ -10,6 +10,7 @@ from pgdep.cli import main
 
 CALLS = [
     "drivers({}, 'y')",
+    "segments({}, 'y', min_rows => 2)",
     "functional_dependencies({}, 3)",
     "violations({}, 'x', 'y')",
     "network({})",
@@ -31,10 +32,22 @@ def run(module_dsn, module_conn):
     return invoke
 
 
-def test_drivers_shows_rates_and_lifts(run):
-    output = run("drivers", "t", "y", "--where", "x IN (1, 5) OR z = 0", "--bins", "x=3")
-    assert "Where a value of y is commoner than usual" in output
-    assert "% against" in output
+def test_drivers_and_segments_read_as_answers_within_100_columns(run, module_conn):
+    module_conn.execute("""
+        CREATE VIEW wordy AS SELECT repeat('long value ', 12) || x AS x, z,
+            nullif(1000 * x + hashint4(row_number() OVER ()::int) % 4000, 0) AS price,
+            CASE WHEN z > 0 THEN (x < 2) <> (row_number() OVER () % 7 = 0) END AS y
+        FROM t""")
+    rates = run("drivers", "wordy", "y", "--exclude", "price")
+    assert rates.startswith("y is best predicted by x (strength")
+    assert "How often y is true (overall" in rates
+    assert rates.count("Left out: 200 rows in which y is NULL.") == 1
+    means = run("drivers", "wordy", "price")
+    assert "Where price is highest and lowest (overall mean 3," in means
+    groups = run("segments", "wordy", "price")
+    assert "Where price is high (overall mean 3," in groups
+    assert max(map(len, (rates + means + groups).splitlines())) <= 100
+    assert "No group" in run("segments", "t", "z")
     assert [row["x"] for row in json.loads(run("drivers", "t", "y", "--format", "json"))] == [*"xz"]
 
 
@@ -54,6 +67,10 @@ def test_the_other_commands_give_their_answers(run):
         ("drivers", {"y": "y", "given": "y"}, "22023"),
         ("drivers", {"y": "y", "alpha": 5}, "22023"),
         ("drivers", {"y": "y", "max_steps": -1}, "22023"),
+        ("drivers", {"y": "y", "follow": 4}, "22023"),
+        ("segments", {"y": "y", "y_value": "maybe"}, "22023"),
+        ("segments", {"y": "y", "max_conditions": 4}, "22023"),
+        ("segments", {"y": "y", "min_rows": 0}, "22023"),
         ("functional_dependencies", {"max_columns": 4}, "22023"),
         ("functional_dependencies", {"min_mu": float("nan")}, "22023"),
         ("violations", {"x": "y", "y": "y"}, "22023"),
@@ -81,7 +98,7 @@ def test_bad_arguments_are_refused_with_a_hint(run, module_conn, method, argumen
 )
 def test_degenerate_tables_give_no_findings(conn, rows):
     conn.execute(f"CREATE TABLE odd AS {rows}")
-    findings = ["step IS NOT NULL", "NOT is_key", "true", "true", "true"]
+    findings = ["step IS NOT NULL", "true", "NOT is_key", "true", "true", "true"]
     for call, finding in zip(CALLS, findings, strict=True):
         query = f"SELECT * FROM pgdep.{call.format(repr('odd'))} WHERE {finding}"
         assert conn.execute(query).fetchall() == []

@@ -52,5 +52,4 @@ def test_late_arrivals_follow_late_departures(conn, db, real_data):
     found = db.drivers("flights", "arr_delay", bins={"arr_delay": [15]}, nulls="drop", max_steps=1)
     assert (found[0].x, found[0].step) == ("dep_delay", 1)
     assert found[0].leading_values[0]["rate"] > 0.99
-    assert {driver.x for driver in found if driver.identifier} == {"flight", "tailnum"}
     assert not any(driver.identifier for driver in found[:10])

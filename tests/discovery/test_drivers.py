@@ -48,19 +48,38 @@ def test_every_other_column_has_the_measures_of_tau(churn):
         assert (driver.mu, driver.log10_p) == pytest.approx((alone.mu, alone.log10_p))
 
 
-def test_order_is_by_mu_and_then_identifiers_and_the_untestable(churn):
+def test_order_is_by_strength_and_then_the_untestable(churn):
     _, drivers, _ = churn
     assert [driver.x for driver in drivers] == [
-        *("reason", "plan", "plan_name", "region", "echo", "noise", "cohort", "country", "id")
+        *("reason", "cohort", "plan", "plan_name", "region", "echo", "noise", "country", "id")
     ]
-    assert by_name(drivers)["cohort"].mu > by_name(drivers)["region"].mu
+
+
+def test_a_column_without_evidence_never_ranks_above_one_with_it(conn, db):
+    rng = np.random.default_rng(6)
+    zips = rng.integers(500, size=2000)
+    create(
+        conn,
+        "t",
+        zip=zips.astype(str),
+        noise=rng.integers(5, size=2000),
+        city=noisy(rng, zips // 25, 0.02, 20),
+    )
+    assert [driver.x for driver in db.drivers("t", "city", max_steps=0)] == ["zip", "noise"]
+    # The most that chance gives to many small groups exceeds a faint but certain effect.
+    flag = rng.integers(2, size=20_000)
+    sparse = {f"sparse{i}": rng.integers(6000, size=20_000).astype(str) for i in range(4)}
+    create(conn, "t", flag=flag, **sparse, y=(rng.random(20_000) < 0.48 + 0.04 * flag) * 1)
+    first, second, *_ = db.drivers("t", "y", columns=["flag", *sparse], max_steps=0)
+    assert first.x == "flag"
+    assert first.strength < second.strength
 
 
 def test_leaks_identifiers_and_duplicates_are_marked(churn):
     _, drivers, _ = churn
     assert [d.x for d in drivers if d.leak] == ["reason"]
     assert "leak" in drivers[0].note
-    assert {d.x for d in drivers if d.identifier} == {"id", "cohort"}
+    assert {d.x for d in drivers if d.identifier} == {"id"}
     assert {d.x: d.same_as for d in drivers if d.same_as} == {"plan_name": "plan"}
 
 
@@ -76,16 +95,56 @@ def test_the_combination_takes_the_causes_and_stops(churn):
 def test_leading_values_give_the_rate_and_lift_of_the_true_value(churn):
     _, drivers, columns = churn
     left, in_region = np.array(columns["churn"]) == "yes", columns["region"] == 0
-    assert by_name(drivers)["region"].leading_values == [
-        {
-            "x_value": "0",
-            "y_value": "yes",
-            "x_total": in_region.sum(),
-            "rate": pytest.approx(left[in_region].mean()),
-            "lift": pytest.approx(left[in_region].mean() / left.mean()),
-        }
-    ]
+    highest, *others = by_name(drivers)["region"].leading_values
+    assert highest == {
+        "x_value": "0",
+        "y_value": "yes",
+        "x_total": in_region.sum(),
+        "rate": pytest.approx(left[in_region].mean()),
+        "lift": pytest.approx(left[in_region].mean() / left.mean()),
+        "overall_rate": pytest.approx(left.mean()),
+        "side": "high",
+    }
+    rates = sorted((left[columns["region"] == region].mean() for region in (1, 2, 3)), reverse=True)
+    assert [value["rate"] for value in others] == pytest.approx(rates)
     assert by_name(drivers)["noise"].leading_values is None
+
+
+def test_a_quantity_is_answered_in_its_units_and_never_from_a_few_rows(conn, db):
+    i = np.arange(1, 3001)
+    size, price = np.where(i > 2995, 9, i % 3), 100_000 + i % 3 * 150_000 + i * 7
+    price[-5:] *= 10
+    create(conn, "t", size=size, price=price)
+    [driver] = db.drivers("t", "price")
+    assert driver.strength > 0.5
+    assert driver.combined_strength == pytest.approx(driver.strength)
+    assert [value["x_value"] for value in driver.leading_values] == ["2", "0"]
+    for value in driver.leading_values:
+        own = price[size == int(value["x_value"])]
+        assert (value["mean"], value["median"]) == pytest.approx((own.mean(), np.median(own)))
+        overall = (value["overall_mean"], value["overall_median"])
+        assert overall == pytest.approx((price.mean(), np.median(price)))
+
+
+def test_steps_towards_a_quantity_go_by_strength(conn, db):
+    rng = np.random.default_rng(7)
+    a, b = rng.integers(4, size=(2, 2000))
+    create(conn, "t", a=a, b=b, y=rng.normal(a + b / 2))
+    second = db.drivers("t", "y")[1]
+    assert second.gain == pytest.approx(db.tau("t", "b", "y", given="a").strength)
+    assert second.combined_strength == pytest.approx(db.tau("t", ["a", "b"], "y").strength)
+
+
+def test_rows_without_a_target_are_left_out_unless_nulls_says_otherwise(conn, db):
+    rng = np.random.default_rng(8)
+    asked, cause = rng.integers(2, size=(2, 1000))
+    answer = np.where(asked, noisy(rng, cause, 0.7, 2), None)
+    create(conn, "t", asked=noisy(rng, asked, 0.3, 2), cause=cause, answer=answer)
+    first, second = db.drivers("t", "answer")
+    assert (first.x, first.n, second.step) == ("cause", asked.sum(), None)
+    assert f"{1000 - asked.sum()} rows" in first.note
+    first, _ = db.drivers("t", "answer", nulls="level")
+    assert (first.x, first.n) == ("asked", 1000)
 
 
 def test_options_narrow_the_search(churn):
@@ -147,7 +206,7 @@ def test_gains_follow_the_rule_for_nulls(conn, db, nulls):
 
 def test_of_a_nearly_universal_true_value_the_exception_is_described(conn, db):
     create(conn, "t", x=[1] * 900 + [2] * 100, ok=[1] * 950 + [0] * 50)
-    [value] = db.drivers("t", "ok").one().leading_values
+    value = db.drivers("t", "ok").one().leading_values[0]
     assert (value["x_value"], value["y_value"], value["lift"]) == ("2", "0", 10)
 
 
@@ -159,10 +218,7 @@ def test_a_foreign_key_with_many_values_takes_no_step(conn, db):
                     ALTER TABLE t ADD FOREIGN KEY (buyer) REFERENCES buyers""")
     found = db.drivers("t", "y")
     assert steps(found) == ["region"]
-    assert [(d.x, d.identifier, d.leak) for d in found] == [
-        ("region", False, False),
-        ("buyer", True, False),
-    ]
+    assert not any(driver.leak for driver in found)
 
 
 def test_a_label_of_customers_is_tested_on_customers(conn, db):

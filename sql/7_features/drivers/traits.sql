@@ -1,38 +1,46 @@
--- What sets one of a target's predictors apart: its leading values, and columns that repeat it.
+-- What sets one of a target's predictors apart: it leaks, names things, or repeats another.
 
--- The cells that exceed their expected count most clearly. Of a target with two values, they
--- are cells of the true value, unless nearly all rows have it, or else of the rarer.
-CREATE FUNCTION pgdep._leading_values(cells pgdep._cells, drop_nulls boolean) RETURNS jsonb
-LANGUAGE plpgsql IMMUTABLE AS $$
+-- Whether x is filled in only where y has one value, as the reason for leaving is.
+CREATE FUNCTION pgdep._is_filled_by_outcome(cells pgdep._cells) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce(bool_or(filled >= 30 AND filled >= 0.98 * all_filled
+                            AND empty <= all_empty / 2), false)
+    FROM (SELECT *, sum(filled) OVER (), sum(empty) OVER ()
+          FROM (SELECT sum(n) FILTER (WHERE x < cells.x_null),
+                       coalesce(sum(n) FILTER (WHERE x >= cells.x_null), 0)
+                FROM unnest(cells.x, cells.y, cells.n) AS cell (x, y, n)
+                WHERE cells.x_null IS NOT NULL GROUP BY y) AS sides (filled, empty)
+    ) AS totalled (filled, empty, all_filled, all_empty)
+$$;
+
+-- Whether a column tells so many things apart that nothing could be learnt within each.
+CREATE FUNCTION pgdep._names_things(x pgdep._column, levels bigint) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT x.role IN ('identifier', 'key') OR (x.may_be_entity AND levels > 200) IS TRUE
+$$;
+
+CREATE FUNCTION pgdep._driver(
+    x pgdep._column, y pgdep._column, result pgdep.dependency, cells pgdep._cells, same_as text
+) RETURNS pgdep.driver
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    most CONSTANT int := 3;
-    -- About the largest that chance gives among so many cells.
-    least_deviations CONSTANT float8 := greatest(2, sqrt(2 * ln(cardinality(cells.n))));
-    focus int;
+    -- A quantity and its multiple have different edges, which cost some strength.
+    leaking CONSTANT float8 := CASE WHEN x.is_ordered AND y.is_ordered THEN 0.87 ELSE 0.9 END;
+    driver pgdep.driver := jsonb_populate_record(NULL::pgdep.driver, to_jsonb(result));
+    remark text;
 BEGIN
-    IF cells.z IS NOT NULL OR cells.x_has_singles THEN
-        RETURN NULL;
-    ELSIF drop_nulls THEN
-        cells := pgdep._without_nulls(cells);
-    END IF;
-    IF coalesce(cells.y_null - 1, cardinality(cells.y_labels)) = 2 THEN
-        SELECT y INTO focus FROM unnest(cells.y, cells.n) AS cell (y, n) WHERE y <= 2 GROUP BY y
-        ORDER BY (y = pgdep._true_level(cells.y_labels, cells.y_null)
-                  AND sum(n) < 0.8 * sum(sum(n)) OVER ()) IS NOT TRUE,
-                 sum(n), cells.y_labels[y] COLLATE "C" DESC
-        LIMIT 1;
-    END IF;
-    RETURN (
-        SELECT jsonb_agg(jsonb_build_object(
-            'x_value', x_value, 'y_value', y_value, 'x_total', x_total,
-            'rate', share, 'lift', lift))
-        FROM (SELECT * FROM pgdep._listed_cells(cells),
-                   LATERAL (SELECT (n - expected) / sqrt(expected * (1 - expected / x_total)))
-                       AS excess (deviations)
-              WHERE deviations > least_deviations AND y_value IS NOT NULL
-                AND (focus IS NULL OR y_value = cells.y_labels[focus])
-              ORDER BY deviations DESC, x_value COLLATE "C", y_value COLLATE "C"
-              LIMIT most) AS best);
+    driver.same_as := same_as;
+    driver.identifier := x.role IN ('identifier', 'key') OR result.status = 'key_x';
+    remark := CASE
+        WHEN result.status <> 'ok' THEN NULL
+        WHEN pgdep._names_things(x, result.x_levels) THEN 'names_things'
+        WHEN result.p_value > 0.01 THEN NULL
+        WHEN result.strength >= leaking THEN 'leak'
+        WHEN pgdep._is_filled_by_outcome(cells) THEN 'filled_by_outcome' END;
+    driver.leak := (remark <> 'names_things') IS TRUE;
+    driver.notes :=
+        pgdep._notes(pgdep._note(remark, jsonb_build_object('y', y.name)), result.notes);
+    RETURN driver;
 END
 $$;
 
@@ -43,7 +51,7 @@ CREATE FUNCTION pgdep._duplicates(
 ) RETURNS int[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    least_mu CONSTANT float8 := 0.95;
+    least_strength CONSTANT float8 := 0.95;
     neighbours CONSTANT int := 4;
     originals int[] := array_fill(NULL::int, ARRAY[cardinality(results)]);
     firsts int[];
@@ -52,8 +60,9 @@ DECLARE
     pair record;
 BEGIN
     WITH ranked AS (
-        SELECT ordinality::int AS place, mu, x_levels, status,
-               rank() OVER (ORDER BY status <> 'ok', round(mu * 1e12) DESC, ordinality)
+        SELECT ordinality::int AS place, strength, x_levels, status,
+               rank() OVER (ORDER BY status <> 'ok', round(strength * 1e12) DESC,
+                                     columns[ordinality].made_of IS NULL, ordinality)
         FROM unnest(results) WITH ORDINALITY
     )
     SELECT array_agg(a.place), array_agg(b.place),
@@ -61,7 +70,7 @@ BEGIN
     INTO firsts, seconds, ranks
     FROM ranked AS a CROSS JOIN generate_series(1, neighbours) AS gap
     JOIN ranked AS b ON b.rank = a.rank + gap
-    WHERE b.status = 'ok' AND a.mu - b.mu <= 0.1 * abs(a.mu) + 1e-12
+    WHERE b.status = 'ok' AND a.strength - b.strength <= 0.1 * abs(a.strength) + 1e-12
       AND greatest(a.x_levels, b.x_levels) <= 2 * least(a.x_levels, b.x_levels);
     IF firsts IS NULL THEN
         RETURN originals;
@@ -70,9 +79,9 @@ BEGIN
     request.given := '{}';
     FOR pair IN
         SELECT first, second FROM pgdep._measure_pairs(request, columns, firsts, seconds)
-        WHERE (forward).mu >= least_mu AND (backward).mu >= least_mu
+        WHERE least((forward).strength, (backward).strength) >= least_strength
           -- Two columns may agree on the few rows in which neither is NULL.
-          AND (forward).n >= least_mu * greatest((results[first]).n, (results[second]).n)
+          AND (forward).n >= least_strength * greatest((results[first]).n, (results[second]).n)
         ORDER BY ranks[second], ranks[first] DESC
     LOOP
         originals[pair.second] := coalesce(originals[pair.first], pair.first);
