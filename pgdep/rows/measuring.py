@@ -91,7 +91,10 @@ class BinaryRule(Row):
 class PlanStep(Row):
     """One counting method's share of a scan."""
 
-    leading = ("method", "pairs", "estimated_rows", "estimated_seconds", "columns")
+    leading = (
+        *("method", "pairs", "estimated_rows", "estimated_seconds"),
+        *("estimated_memory_mb", "estimated_temp_mb", "columns"),
+    )
 
     method: str
     pairs: int
@@ -99,6 +102,8 @@ class PlanStep(Row):
     estimated_rows: float | None
     estimated_seconds: float | None
     query: str | None
+    estimated_memory_mb: int | None
+    estimated_temp_mb: int | None
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,6 +4,8 @@
 -- `python -m benchmarks.costs` measures them again.
 CREATE FUNCTION pgdep._cost(step text) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN CASE step
+    WHEN 'start a call' THEN 3e-2
+    WHEN 'judge a column' THEN 3e-3
     WHEN 'survey a value' THEN 2e-7
     WHEN 'code a column' THEN 2e-4
     WHEN 'code a value' THEN 7e-8
@@ -34,8 +36,12 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN CASE step
 -- The most values that a survey lists for a column.
 CREATE FUNCTION pgdep._most_codes() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 32767;
 
--- The rows that bitmaps count at a time: few enough to stay in the processor's cache.
-CREATE FUNCTION pgdep._bitmap_rows() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 40000;
+-- The fewest and the most rows that bitmaps count at a time. Few stay in the processor's cache,
+-- and many make each cell's own cost count for less.
+CREATE FUNCTION pgdep._least_bitmap_rows() RETURNS int
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 40000;
+CREATE FUNCTION pgdep._most_bitmap_rows() RETURNS int
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 120000;
 
 -- The most bits in a chunk's bitmaps of columns, of one anchor, or of one partner: 32 MB each.
 CREATE FUNCTION pgdep._most_bits() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 1 << 28;

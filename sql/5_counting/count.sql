@@ -37,8 +37,8 @@ BEGIN
         IF pass.rows_in = 'memory' THEN
             counts := pgdep._counts_from_memory(words, fields, pass);
         ELSIF pass.rows_in = 'source' THEN
-            counts := pgdep._counts_from_source(
-                request, codings, pass, (pgdep._bitmap_stretches(request, fields, 1))[1]);
+            counts := pgdep._counts_from_source(request, codings, pass, (pgdep._bitmap_stretches(
+                request, pgdep._vector_length(fields, pass.tasks), 1))[1]);
         END IF;
         OPEN tables NO SCROLL FOR SELECT * FROM pgdep._bitmap_tables(counts, fields, pass.tasks);
     ELSIF pass.rows_in = 'memory' THEN

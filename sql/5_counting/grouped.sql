@@ -72,10 +72,10 @@ BEGIN
             SELECT {{z}} AS z, {{x}} AS x, {{y}} AS y, n,
                    {{z_null}} AS z_null, {{x_null}} AS x_null, {{y_null}} AS y_null,
                    {{x_label}} AS x_label, {{y_label}} AS y_label, {{z_label}} AS z_label
-            FROM ({{counted}} LIMIT {{most}} + 1) AS counted
+            FROM (SELECT *, row_number() OVER () AS turn FROM ({{counted}}) AS groups) AS counted
+            WHERE turn <= {{most}} OR pgdep._too_many_cells({{most}}) > turn
         )
-        SELECT CASE WHEN count(*) <= {{most}} OR pgdep._too_many_cells({{most}}) > count(*)
-        THEN ROW(
+        SELECT ROW(
             array_agg(z) FILTER (WHERE z IS NOT NULL), array_agg(x), array_agg(y), array_agg(n),
             min(z) FILTER (WHERE z_null),
             min(x) FILTER (WHERE x_null), min(y) FILTER (WHERE y_null),
@@ -85,7 +85,7 @@ BEGIN
             (SELECT array_agg(label ORDER BY z) FROM (
                 SELECT z, min(z_label COLLATE "C") AS label FROM cells
                 WHERE z <= {{labelled}} GROUP BY z) AS strata),
-            {{x_is_ordered}}, {{y_is_ordered}})::pgdep._cells END
+            {{x_is_ordered}}, {{y_is_ordered}})::pgdep._cells
         FROM cells
         $sql$, jsonb_build_object(
         'x_is_ordered', cardinality(xs) = 1 AND xs[1].is_ordered IS TRUE,

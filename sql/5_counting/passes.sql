@@ -31,9 +31,9 @@ BEGIN
     IF method = 'grouped' THEN
         SELECT 'source', 0, 48 INTO rows_in, overhead, passes;
         RETURN;
-    ELSIF method = 'bitmaps' AND request.estimated_rows > pgdep._bitmap_rows()
+    ELSIF method = 'bitmaps' AND request.estimated_rows > pgdep._least_bitmap_rows()
           AND NOT is_in_memory THEN
-        has_stretches := cardinality(pgdep._bitmap_stretches(request, fields, 2)) > 1;
+        has_stretches := cardinality(pgdep._bitmap_stretches(request, 0, 2)) > 1;
     END IF;
 
     -- Bitmaps are quickest in stretches, unless their columns have to be read for tiles anyway.
@@ -104,13 +104,14 @@ BEGIN
     ), gathered AS MATERIALIZED (
         -- Small tables come first, since a column's first table gives its margin.
         SELECT method, array_agg(task ORDER BY height, given, anchor, width, partner) AS tasks,
-               sum(cost) AS cost, sum(measuring) AS measuring
+               sum(cost) AS cost, sum(measuring) AS measuring, sum(bytes) AS bytes,
+               max(cells) AS cells
         FROM cut GROUP BY method, share, part
     )
     SELECT method, tasks, own, rows_in, cost + CASE
                WHEN rows_in = 'memory' OR method = 'grouped' THEN overhead
                ELSE pgdep._reading_cost(request, codings, own) END,
-           measuring, NULL::bigint[]
+           measuring, bytes, cells, NULL::bigint[]
     FROM gathered JOIN divided USING (method), pgdep._places_of(tasks) AS own
     ORDER BY cost + measuring DESC;
 END

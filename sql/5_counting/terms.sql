@@ -55,6 +55,8 @@ CREATE TYPE pgdep._pass AS (
     rows_in text,           -- memory, source, or stretches: a table that processes read in parts.
     cost float8,            -- Seconds of one processor, for counting and then for measuring.
     measuring_cost float8,
+    bytes float8,           -- What it is expected to hold, and the cells of its largest table.
+    cells float8,
     counts bigint[]         -- The vector of bitmaps that were counted in stretches.
 );
 

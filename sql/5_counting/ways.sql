@@ -57,7 +57,8 @@ BEGIN
         FROM anchored
     ), priced AS MATERIALIZED (
         SELECT *,
-            CASE WHEN has_bitmaps AND height * pgdep._bitmap_rows() <= pgdep._most_bits()
+            CASE WHEN has_bitmaps AND height * least(total, pgdep._most_bitmap_rows())
+                                      <= pgdep._most_bits()
                       AND height * width * 64 <= pgdep._most_pass_bytes()
                  THEN (height - 0.5) * ((width - 0.5) * a_cell + sign(cardinality(given)) * by_and)
             END AS by_bitmaps,

@@ -1,37 +1,79 @@
 -- Shows how a scan would count, from a sample of the rows.
 
+-- The bytes of private memory that a pass takes in its process, and of temporary files. The sizes
+-- are rough, and come from `python -m benchmarks.awkward`.
+CREATE FUNCTION pgdep._pass_bytes(
+    request pgdep._request, codings pgdep._coding[], pass pgdep._pass,
+    OUT memory float8, OUT temporary float8
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    a_cell CONSTANT float8 := 200;
+    a_sorted_row CONSTANT float8 := 70;
+    copies_of_words CONSTANT float8 := 6;
+    work_mem CONSTANT float8 := pg_size_bytes(request.work_mem);
+    fields CONSTANT pgdep._field[] := pgdep._fields(codings, pass.places);
+    -- A ranked column is sorted, and so are the cells of a grouped pair, once for each side.
+    sorts CONSTANT int := CASE pass.method WHEN 'grouped' THEN 3 ELSE (
+        SELECT count(*) FROM unnest(fields) WHERE word > 0 AND levels IS NULL) END;
+    sorted CONSTANT float8 :=
+        a_sorted_row * CASE pass.method WHEN 'grouped' THEN pass.cells ELSE request.estimated_rows END;
+BEGIN
+    memory := a_cell * pass.cells + least(pass.bytes, 2 * work_mem) + sorts * least(sorted, work_mem)
+        + CASE WHEN pass.method = 'tiles' OR pass.rows_in = 'memory' THEN 8 * copies_of_words * least(
+              request.estimated_rows * pgdep._width(request, fields), 2 * pgdep._most_words())
+          ELSE 0 END;
+    temporary := CASE WHEN sorted > work_mem THEN sorts * sorted / 2 ELSE 0 END
+                     * CASE pass.method WHEN 'grouped' THEN cardinality(pass.tasks) ELSE 1 END
+                 + CASE WHEN pass.bytes > work_mem THEN pass.bytes ELSE 0 END;
+END
+$$;
+
 CREATE FUNCTION pgdep._scan_plan(request pgdep._request, wanted text[])
 RETURNS SETOF pgdep.plan_step
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    names CONSTANT text[] := pgdep._scanned_names(request, wanted);
+    a_process CONSTANT float8 := 2e7;
+    a_partition CONSTANT float8 := 4e4;
+    a_result CONSTANT float8 := 4000;
     columns pgdep._column[];
     pairs record;
     planned record;
     codings pgdep._coding[];
+    processes int;
 BEGIN
-    request := pgdep._with_estimate(request, names);
-    columns := ARRAY(SELECT one FROM unnest(pgdep._scanned_columns(request, wanted)) AS one
-                     WHERE one.kind <> 'unsupported');
+    request := pgdep._reaching_pgvector(
+        pgdep._with_estimate(request, pgdep._scanned_names(request, wanted)));
+    processes := pgdep._processes(request);
+    columns := pgdep._scanned_columns(request, wanted);
     pairs := pgdep._all_pairs(cardinality(columns));
     planned := pgdep._pair_jobs(request, columns, pairs.firsts, pairs.seconds);
     codings := pgdep._first_codings(request, planned.columns, planned.jobs, 0);
 
     RETURN QUERY
     WITH steps AS (
-        SELECT method, places, cardinality(tasks) AS pairs, cost + measuring_cost AS cost,
+        SELECT method, places, cardinality(tasks) AS pairs, cost + measuring_cost AS cost, taken.*,
                CASE WHEN row_number() OVER (PARTITION BY method ORDER BY cost DESC) = 1
                     THEN pgdep._step_query(request, codings, pass) END AS query
-        FROM pgdep._passes(request, codings, planned.jobs, false) AS pass
+        FROM pgdep._passes(request, codings, planned.jobs, false) AS pass,
+             pgdep._pass_bytes(request, codings, pass) AS taken
         UNION ALL
-        SELECT 'survey', ARRAY[ordinality::int], 0, request.estimated_rows * 1.5e-7, NULL
+        SELECT 'survey', ARRAY[ordinality::int], 0,
+               pgdep._cost('survey a value') * request.estimated_rows, 0, 0, NULL
         FROM unnest(codings) WITH ORDINALITY WHERE state IN ('doubtful', 'distinct')
     )
     SELECT method, sum(steps.pairs), ARRAY(
                SELECT codings[place].source.name
                FROM (SELECT DISTINCT unnest(places) FROM steps AS same
                      WHERE same.method = steps.method ORDER BY 1) AS used (place)),
-           request.estimated_rows::bigint, sum(cost) / pgdep._processes(request), min(query)
+           request.estimated_rows::bigint,
+           -- Columns are judged before the steps. The steps share that time by their pairs.
+           sum(cost) / processes + sum(steps.pairs) / greatest(1, cardinality(planned.jobs))::float8
+               * (pgdep._cost('start a call') + pgdep._cost('judge a column') * cardinality(columns)),
+           min(query),
+           ceil((processes * max(memory) + a_result * sum(steps.pairs)
+                 + (processes + 1) * (a_process + a_partition * coalesce(request.partition_count, 0))
+                ) / 2 ^ 20)::bigint,
+           ceil(sum(temporary) / 2 ^ 20)::bigint
     FROM steps GROUP BY method
     ORDER BY array_position('{survey,bitmaps,tiles,grouped}', method);
 END
@@ -49,7 +91,7 @@ LANGUAGE sql STABLE AS $$
                            weight, unit, where_sql, sample, seed, exclude), columns)
 $$;
 COMMENT ON FUNCTION pgdep.scan_plan IS
-    'How scan would count and roughly how long it would take, judged from a sample of the rows.';
+    'How scan would count and roughly what time and memory it would take, judged from a sample.';
 
 -- The query by which a pass reads the rows, for a person to read.
 CREATE FUNCTION pgdep._step_query(request pgdep._request, codings pgdep._coding[], pass pgdep._pass)
@@ -69,4 +111,6 @@ CALL pgdep._comment_on('plan_step',
     'columns', 'The columns that it reads.',
     'estimated_rows', 'The planner''s estimate of the rows in one pass.',
     'estimated_seconds', 'A rough estimate of its time, with workers.',
-    'query', 'One of its queries.');
+    'query', 'One of its queries.',
+    'estimated_memory_mb', 'A rough estimate of its peak of private memory, with workers.',
+    'estimated_temp_mb', 'A rough estimate of the temporary files that it writes.');

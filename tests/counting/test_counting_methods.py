@@ -206,7 +206,8 @@ def test_the_plan_covers_every_pair_and_shows_queries_that_run(conn):
     conn.execute("ALTER TABLE t ADD PRIMARY KEY (key)")
     plan = conn.execute("SELECT * FROM pgdep.scan_plan('t')").fetchall()
     assert sum(step[1] for step in plan) == 21
-    for _, pairs, _, rows, seconds, query in plan:
+    for _, pairs, _, rows, seconds, query, memory, temporary in plan:
+        assert (memory < 500, temporary) == (True, 0)
         assert rows == 30_000
         assert seconds > 0
         assert not pairs or conn.execute(query).fetchall()
