@@ -1,7 +1,8 @@
 """Measures the costs in sql/5_counting/costs.sql again, and prints them beside those in force.
 
 Run `python -m benchmarks.costs` on a quiet machine. Each way counts tables of several sizes, the
-server times its functions, and the costs are fitted to those times by their relative error.
+server times its functions, and the costs are fitted to those times by their relative error. Those of
+starting a call or a pass, and of handing over a word, are not measured.
 """
 
 from collections import defaultdict
@@ -25,6 +26,18 @@ PASS = """
              %(method)s, ARRAY(SELECT ROW(place, 1, '{}', 1, place, %(way)s)::pgdep._task
                                FROM unnest((%(places)s::int[])[2:]) AS place),
              %(places)s::int[], 'memory', 0, 0, 0, 0, NULL)::pgdep._pass]), 1, coded.words, 0)"""
+#: The steps outside a pass.
+PREPARING = """
+    SELECT count(surveyed) + count(ranked) + count(added)
+    FROM pgdep._with_estimate(pgdep._new_request('public', 't'), '{}') AS request,
+         pgdep._columns(request, '{a}') AS columns,
+         CAST(ARRAY[ROW(columns[1], NULL, NULL, 'doubtful', NULL)] AS pgdep._coding[]) AS to_survey,
+         CAST(ARRAY[ROW(columns[1], NULL, NULL, 'ranked', NULL)] AS pgdep._coding[]) AS to_rank,
+         pgdep._settled_codings(request, to_survey) AS surveyed,
+         pgdep._read_into_memory(request, to_rank, pgdep._fields(to_rank, '{1}')) AS ranked,
+         (SELECT ROW(1, NULL, array_agg(i), array_agg(i / 9), array_agg(i))::pgdep._coded_table
+          FROM generate_series(1, %(rows)s) AS i) AS tables (one),
+         pgdep._added_tables(one, one) AS added"""
 METHODS = {"bitmaps": "bitmaps", "hash": "tiles", "ranges": "tiles", "grouped": "grouped"}
 
 #: Seconds, and how often each step was taken in them.
@@ -53,6 +66,13 @@ def observe(
     )
     columns, seen = PARTNERS + 1, []
     values, possible, padded = rows * columns, PARTNERS * height * width, rows + 32 * height
+    _, took = timed(connection, PREPARING, {"rows": rows})
+    seen += [
+        (took["_columns"], {"judge a column": 1}),
+        (took["_findings"], {"survey a value": rows}),
+        (took["_array_chunks"], {"rank a value": rows}),
+        (took["_added_tables"], {"add a cell": 2 * rows}),
+    ]
     for way in [way for way in METHODS if way != "bitmaps" or height < 1000]:
         arguments = {"places": [*range(1, columns + 1)]}
         cells, took = timed(connection, PASS, {**arguments, "way": way, "method": METHODS[way]})

@@ -42,10 +42,14 @@ class Job:
 
 def export(job: Job) -> pa.Table:
     with adbc.connect(job.uri) as connection, connection.cursor() as cursor:
-        cursor.execute(f"SELECT * FROM {job.source}")
+        names = ", ".join(f'"{name}"' for name in job.columns)
+        cursor.execute(f"SELECT {names} FROM {job.source}")
         table = cursor.fetch_arrow_table()
     for name in job.quantities:
-        values = table[name].cast(pa.float64()).to_numpy()
+        column = table[name]
+        if pa.types.is_temporal(column.type):
+            column = column.cast(pa.timestamp("us")).cast(pa.int64())
+        values = column.cast(pa.float64(), safe=False).to_numpy()
         bins = np.searchsorted(np.nanquantile(values, DECILES), values)
         bins[np.isnan(values)] = -1
         table = table.set_column(job.columns.index(name), name, pa.array(bins))

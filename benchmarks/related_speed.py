@@ -17,7 +17,7 @@ from pgdep.local_server import LocalServer
 
 Jobs = dict[str, Callable[[], object]]
 
-_TABLES = """
+TABLES = """
     DROP TABLE IF EXISTS children, parents;
     SELECT setseed(0.5);
     CREATE TABLE parents AS
@@ -105,7 +105,7 @@ def main(rows: tuple[int, ...], repeats: int, serial: bool) -> None:
         if serial:
             db.query("SET max_parallel_workers_per_gather = 0")
         for size in rows:
-            db.connection.execute(_TABLES.format(rows=size))
+            db.connection.execute(TABLES.format(rows=size))
             db.query("VACUUM ANALYZE parents, children")
             ours = db.related("parents", "region", "children", "churn").entity_p
             if abs(ours - (theirs := by_hand(db, "churn::int"))) > 0.005:

@@ -6,17 +6,16 @@ A peer's cell ends with its time over that of the scan in SQL.
 
 import subprocess
 import sys
-import threading
 from collections.abc import Callable
-from contextlib import suppress
-from time import perf_counter, sleep
+from functools import partial
+from time import perf_counter
 from urllib.parse import quote
 
 import click
-import psutil
 import psycopg
 
 import pgdep
+from benchmarks.footprint import footprint
 from benchmarks.peers import EXPORTERS, Job, Taus, with_group_by
 from benchmarks.shapes import SHAPES
 from pgdep.local_server import LocalServer
@@ -24,42 +23,34 @@ from pgdep.local_server import LocalServer
 PEERS = ["group_by", *EXPORTERS]
 
 
-def best(work: Callable[[], object], repeats: int) -> float:
-    """Repeats stop after ten seconds."""
+def best(work: Callable[[], object], repeats: int, patience: float = 10) -> float:
+    """Repeats stop after `patience` seconds."""
     times: list[float] = []
-    while len(times) < repeats and sum(times) < 10:
+    while len(times) < repeats and sum(times) < patience:
         began = perf_counter()
         work()
         times.append(perf_counter() - began)
     return min(times)
 
 
-def footprint(connection: psycopg.Connection, work: Callable[[], object]) -> str:
-    """The most private memory in any one backend or worker, and the temporary files written."""
-
-    def temporary_bytes() -> int:
-        connection.execute("SELECT pg_stat_force_next_flush()")
-        return connection.execute("SELECT sum(temp_bytes)::int8 FROM pg_stat_database").fetchone()[
-            0
-        ]
-
-    postmaster = psutil.Process(connection.info.backend_pid).parent()
-    before, peak = temporary_bytes(), 0
-    thread = threading.Thread(target=work)
-    thread.start()
-    while thread.is_alive():
-        for process in postmaster.children():
-            with suppress(psutil.Error):
-                memory = process.memory_info()
-                peak = max(peak, memory.rss - memory.shared)
-        sleep(0.02)
-    return f"{peak / 1e6:.0f} / {(temporary_bytes() - before) / 1e6:.0f}"
-
-
 def check(peer: str, theirs: Taus, ours: Taus) -> None:
     for pair in theirs.keys() & ours.keys():
         if abs(theirs[pair] - ours[pair]) > 1e-9:
             raise click.ClickException(f"{pair}: {peer} has {theirs[pair]}, we have {ours[pair]}")
+
+
+def checked_peer(peer: str, job: Job, ours: Taus) -> None:
+    check(peer, EXPORTERS[peer](job), ours)
+
+
+def job_of(server: LocalServer, source: str) -> tuple[Job, Taus]:
+    """The columns that a scan counts and cuts, and the taus that a peer should find too."""
+    with pgdep.connect(server.dsn) as db:
+        rows = [row for row in db.scan(source, unit=[]) if row.n is not None]
+    uri = f"postgresql://{server.user}@/postgres?host={quote(server.host)}&port={server.port}"
+    job = Job(uri, source, sorted({r.x for r in rows}), sorted({r.x for r in rows if r.x_bins}))
+    # Peers place decile edges in their own ways, so binned columns are not compared.
+    return job, {(r.x, r.y): r.tau for r in rows if r.tau and not (r.x_bins or r.y_bins)}
 
 
 def row(server: LocalServer, source: str, peers: list[str], repeats: int) -> list[str]:
@@ -76,30 +67,22 @@ def row(server: LocalServer, source: str, peers: list[str], repeats: int) -> lis
             command = [sys.executable, "-m", "pgdep", "scan", source, "--dsn", server.dsn]
             return subprocess.run(command, check=True, capture_output=True)
 
-        memory = footprint(connection, in_sql)
+        taken = footprint(server.dsn, f"SELECT * FROM pgdep.scan('{source}')")
         ours = best(in_sql, repeats)
         cells = [
             f"{ours:.2f}",
             f"{best(in_python, repeats):.2f}",
             f"{best(in_shell, repeats):.2f}",
-            memory,
+            f"{taken.private >> 20} / {taken.temporary >> 20}",
         ]
-        rows = pgdep.connect(connection).scan(source)
-        columns = connection.execute(f"SELECT * FROM {source} LIMIT 0").description
 
-    quantities = sorted({row.x for row in rows if row.x_bins})
-    uri = f"postgresql://{server.user}@/postgres?host={quote(server.host)}&port={server.port}"
-    job = Job(uri, source, [column.name for column in columns], quantities)
-    # Peers place decile edges in their own ways, so binned columns are not compared.
-    taus = {(r.x, r.y): r.tau for r in rows if r.tau is not None and not (r.x_bins or r.y_bins)}
+    job, taus = job_of(server, source)
     for peer in peers:
         if peer == "group_by":
             seconds, theirs = with_group_by(job, budget=8)
             check(peer, theirs, taus)
         else:
-            answers: list[Taus] = []
-            seconds = best(lambda: answers.append(EXPORTERS[peer](job)), repeats)  # noqa: B023
-            check(peer, answers[0], taus)
+            seconds = best(partial(checked_peer, peer, job, taus), repeats)
         cells.append(f"{seconds:.2f} ({seconds / ours:.1f}x)")
     return cells
 

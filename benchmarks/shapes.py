@@ -146,6 +146,8 @@ TICKET = [
 RARE = "CASE WHEN random() < 0.1 THEN (5000 * random())::int ELSE 0 END"
 CLAIM = [*[RARE] * 3, "(40000 * random())::int", zipf(400), "'d' || i % 365", *few_levels(14, 8)]
 
+TAILED = [f"'v' || floor(-ln(random()) * {0.3 + place % 7 / 5})" for place in range(42)]
+
 SHAPES = {
     "tall": Shape("1M x 20, 2 to 16 levels", table(few_levels(20, 16), 1_000_000)),
     "wide": Shape("300k x 60, 2 to 10 levels", table(few_levels(60, 10), 300_000)),
@@ -159,6 +161,7 @@ SHAPES = {
         table([f"CASE WHEN random() < 0.4 THEN {c} END" for c in few_levels(20, 16)], 1_000_000),
     ),
     "continuous": Shape("500k x 12 floats", table(["exp(3 * random())"] * 12, 500_000)),
+    "rare_values": Shape("200k x 42, text with rare values", table(TAILED, 200_000)),
     "foreign_keys": Shape("500k x 12, two foreign keys", with_foreign_keys),
     "through_view": Shape("a view of 1M x 20", view),
     "partitioned": Shape("1M x 20 in 12 partitions", partitioned),
