@@ -1,8 +1,8 @@
 """Measures the costs in sql/5_counting/costs.sql again, and prints them beside those in force.
 
 Run `python -m benchmarks.costs` on a quiet machine. Each way counts tables of several sizes, the
-server times its functions, and the costs are fitted to those times by their relative error. Those of
-starting a call or a pass, and of handing over a word, are not measured.
+server times its functions, and the costs are fitted to those times by their relative error.
+Those of starting a call or a pass, and of handing over a word, are not measured.
 """
 
 from collections import defaultdict
@@ -69,7 +69,7 @@ def observe(
     _, took = timed(connection, PREPARING, {"rows": rows})
     seen += [
         (took["_columns"], {"judge a column": 1}),
-        (took["_findings"], {"survey a value": rows}),
+        (took["_settled_codings"], {"survey a value": rows}),
         (took["_array_chunks"], {"rank a value": rows}),
         (took["_added_tables"], {"add a cell": 2 * rows}),
     ]

@@ -31,7 +31,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION pgdep._too_many_cells(most int) RETURNS bigint
+CREATE FUNCTION pgdep._too_many_cells(most bigint) RETURNS bigint
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
     PERFORM pgdep._refuse(
@@ -73,7 +73,7 @@ BEGIN
                    {{z_null}} AS z_null, {{x_null}} AS x_null, {{y_null}} AS y_null,
                    {{x_label}} AS x_label, {{y_label}} AS y_label, {{z_label}} AS z_label
             FROM (SELECT *, row_number() OVER () AS turn FROM ({{counted}}) AS groups) AS counted
-            WHERE turn <= {{most}} OR pgdep._too_many_cells({{most}}) > turn
+            WHERE turn <= {{most}} OR pgdep._too_many_cells(turn - 1) IS NULL
         )
         SELECT ROW(
             array_agg(z) FILTER (WHERE z IS NOT NULL), array_agg(x), array_agg(y), array_agg(n),
