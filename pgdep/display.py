@@ -185,6 +185,9 @@ def of_records(records: Sequence[Record], columns: Sequence[str], spare: Sequenc
         name for name in shown if any(type(record[name]) in (int, float) for record in records)
     )
     footer = [*general, *(f"[{mark}] {text}" for text, mark in marks.items())]
+    samples = {record.get("sample") for record in records}
+    if len(samples) == 1 and (sample := samples.pop()) and "sample" not in shown:
+        footer.append(f"From a sample of {sample * 100:.3g}% of the rows.")
     return View(shown, rows, footer, numeric, spare)
 
 

@@ -80,10 +80,11 @@ class Overview:
     def _untested(self) -> Iterator[str]:
         tested = {name for row in self.pairs for name in (row.x, row.y)}
         left_out = {row.x for row in self.rows} - tested
-        notes = (note for row in self.rows for note in row.notes or ())
-        if names := {note["values"]["column"] for note in notes if note["code"] == "identifier"}:
-            left_out -= names
-            yield f"Left out (values hardly repeat): {listed(names)}."
+        notes = [note for row in self.rows for note in row.notes or ()]
+        for code, reason in (("identifier", "values hardly repeat"), ("document", "JSON objects")):
+            if names := {note["values"]["column"] for note in notes if note["code"] == code}:
+                left_out -= names
+                yield f"Left out ({reason}): {listed(names)}."
         for status, reason in (("key_x", "every value differs"), ("constant_x", "one value only")):
             if names := left_out & {row.x for row in self.rows if row.status == status}:
                 left_out -= names

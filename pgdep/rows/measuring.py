@@ -59,8 +59,8 @@ class Dependency(Row):
 
 
 @dataclass(frozen=True, repr=False)
-class Cell(Row):
-    """One cell of a count table."""
+class CellCounts(Row):
+    """What every cell of a count table has, stored or not."""
 
     spare = ("y_total", "x_total", "expected")
 
@@ -75,6 +75,15 @@ class Cell(Row):
 
 
 @dataclass(frozen=True, repr=False)
+class Cell(CellCounts):
+    """One cell of a count table."""
+
+    leading = tuple(CellCounts.attributes())
+
+    sample: float | None = None
+
+
+@dataclass(frozen=True, repr=False)
 class BinaryRule(Row):
     """The four cells of two binary columns, and how far each implies the other."""
 
@@ -85,6 +94,7 @@ class BinaryRule(Row):
     x_implies_y: float | None
     y_implies_x: float | None
     direction: str | None
+    sample: float | None = None
 
 
 @dataclass(frozen=True, repr=False)

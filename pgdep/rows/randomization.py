@@ -15,3 +15,4 @@ class Draw(Row):
     pdep: float | None
     tau: float | None
     mu: float | None
+    sample: float | None = None

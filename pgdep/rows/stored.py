@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pgdep.results import Row
-from pgdep.rows.measuring import Cell, Dependency
+from pgdep.rows.measuring import CellCounts, Dependency
 
 _SOURCE = ("source_schema", "source_name")
 
@@ -111,13 +111,14 @@ class OfPair(OfRun):
 
 
 @dataclass(frozen=True, repr=False)
-class StoredCell(Cell, OfPair):
+class StoredCell(CellCounts, OfPair):
     """A row of `pgdep.count_tables`."""
 
     leading = ("source_name", "x", "y", "x_value", "y_value", "n", "share", "lift")
 
     x_order: int
     y_order: int
+    sample: float | None
 
 
 @dataclass(frozen=True, repr=False)

@@ -48,21 +48,6 @@ BEGIN
 END
 $$;
 
--- The columns that identify a row: the primary key, else a unique key without NULLs, else all.
-CREATE FUNCTION pgdep._row_key_names(source regclass) RETURNS text[]
-LANGUAGE sql STABLE AS $$
-    SELECT coalesce((
-        SELECT array_agg(attname::text) FROM pg_index
-        JOIN pg_attribute
-            ON attrelid = indrelid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])
-        WHERE indrelid = source AND indisunique AND indisvalid AND indpred IS NULL
-          AND indexprs IS NULL
-        GROUP BY indexrelid, indisprimary
-        HAVING bool_and(attnotnull AND has_column_privilege(source, attnum, 'SELECT'))
-        ORDER BY indisprimary DESC, count(*), indexrelid LIMIT 1
-    ), pgdep._readable_columns(source))
-$$;
-
 -- Built-in types are recognised by their unquoted names.
 CREATE FUNCTION pgdep._type_name(type oid) RETURNS text
 LANGUAGE plpgsql STABLE SET quote_all_identifiers = off AS $$
@@ -90,4 +75,45 @@ BEGIN
     name := pgdep._type_name(id);
     category := type.typcategory;
 END
+$$;
+
+CREATE FUNCTION pgdep._is_json(source regclass, column_name text) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ((pgdep._column_type(source, column_name)).name IN ('json', 'jsonb')) IS TRUE;
+END
+$$;
+
+-- The column whose key a name such as attrs.plan is. Any other name is its own.
+CREATE FUNCTION pgdep._base_column(source regclass, column_name text) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF (strpos(column_name, '.') > 0) IS NOT TRUE THEN
+        RETURN column_name;
+    END IF;
+    RETURN coalesce((
+        SELECT attname::text FROM pg_attribute
+        WHERE attrelid = source AND attnum > 0 AND NOT attisdropped
+          AND (attname::text = column_name OR starts_with(column_name, attname || '.')
+                                              AND pgdep._is_json(source, attname))
+        ORDER BY length(attname) DESC LIMIT 1), column_name);
+END
+$$;
+
+-- SQL for a column's value, or for a key's by a JSON operator.
+CREATE FUNCTION pgdep._value_sql(source regclass, column_name text, operator text DEFAULT '->>')
+RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    base CONSTANT text := pgdep._base_column(source, column_name);
+BEGIN
+    RETURN CASE base WHEN column_name THEN quote_ident(base) ELSE
+        format('(%I %s %L)', base, operator, substr(column_name, length(base) + 2)) END;
+END
+$$;
+
+-- A select list for reading some columns and keys.
+CREATE FUNCTION pgdep._value_list(source regclass, names text[]) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT string_agg(pgdep._value_sql(source, name), ', ') FROM unnest(names) AS name
 $$;

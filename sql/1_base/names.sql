@@ -41,11 +41,26 @@ BEGIN
 END
 $$;
 
--- The column with this name, or the only one that differs from it in letter case alone.
+CREATE FUNCTION pgdep._refuse_name(source regclass, wanted text, known text[]) RETURNS void
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._refuse(
+        format('%s has no column "%s"', source, left(wanted, 100)),
+        coalesce((
+            SELECT format('Did you mean "%s"?', name) FROM unnest(known) AS name
+            ORDER BY (SELECT count(*) FROM pgdep._letter_pairs(name) AS pair
+                      JOIN pgdep._letter_pairs(wanted) AS pair_too ON pair = pair_too)
+                     / (length(name) + length(wanted) + 2.0) DESC, name
+            LIMIT 1), 'Name one of its columns.'),
+        '42703')
+$$;
+
+-- The column with this name, or the only one that differs from it in letter case alone. Failing
+-- that, a key of a JSON column, such as attrs.plan.
 CREATE FUNCTION pgdep._column_name(source regclass, wanted text) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     matches text[];
+    base text;
 BEGIN
     IF wanted IS NULL THEN
         PERFORM pgdep._refuse('a column name is NULL', 'Name a column.', '22004');
@@ -64,16 +79,11 @@ BEGIN
         PERFORM pgdep._refuse(format('%s has no column "%s"', source, left(wanted, 100)),
                               'Write several x columns as ARRAY[''a'', ''b''].', '42703');
     ELSIF matches = '{}' THEN
-        PERFORM pgdep._refuse(
-            format('%s has no column "%s"', source, left(wanted, 100)),
-            coalesce((
-                SELECT format('Did you mean "%s"?', name)
-                FROM unnest(pgdep._readable_columns(source)) AS name
-                ORDER BY (SELECT count(*) FROM pgdep._letter_pairs(name) AS pair
-                          JOIN pgdep._letter_pairs(wanted) AS pair_too ON pair = pair_too)
-                         / (length(name) + length(wanted) + 2.0) DESC, name
-                LIMIT 1), 'Name one of its columns.'),
-            '42703');
+        base := pgdep._base_column(source, wanted);
+        IF base = wanted THEN
+            PERFORM pgdep._refuse_name(source, wanted, pgdep._readable_columns(source));
+        END IF;
+        RETURN pgdep._column_name(source, base) || substr(wanted, length(base) + 1);
     ELSIF cardinality(matches) > 1 THEN
         PERFORM pgdep._refuse(
             format('"%s" could be any of the columns "%s"', wanted,
@@ -105,4 +115,19 @@ BEGIN
     END LOOP;
     RETURN names;
 END
+$$;
+
+-- The columns that identify a row: the primary key, else a unique key without NULLs, else all.
+CREATE FUNCTION pgdep._row_key_names(source regclass) RETURNS text[]
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce((
+        SELECT array_agg(attname::text) FROM pg_index
+        JOIN pg_attribute
+            ON attrelid = indrelid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])
+        WHERE indrelid = source AND indisunique AND indisvalid AND indpred IS NULL
+          AND indexprs IS NULL
+        GROUP BY indexrelid, indisprimary
+        HAVING bool_and(attnotnull AND has_column_privilege(source, attnum, 'SELECT'))
+        ORDER BY indisprimary DESC, count(*), indexrelid LIMIT 1
+    ), pgdep._readable_columns(source))
 $$;

@@ -15,12 +15,14 @@ BEGIN
         WHEN 'unsupported' THEN 'Not testable: {{x}} or {{y}} has a type that cannot be grouped.'
         WHEN 'identifier' THEN
             'Not counted: the values of {{column}} hardly repeat. Name it in columns to count it.'
+        WHEN 'document' THEN 'Not counted: {{column}} holds JSON objects, whose keys are columns.'
         WHEN 'sample' THEN 'From a sample of {{percent}}% of the rows.'
 
         -- Why a column is of its kind.
         WHEN 'because_bins' THEN 'The bins option says so.'
         WHEN 'because_type' THEN 'By its type.'
         WHEN 'because_ungroupable' THEN 'PostgreSQL cannot group its type.'
+        WHEN 'because_objects' THEN 'It holds JSON objects, whose keys are columns.'
         WHEN 'because_one_value' THEN 'It has only one value.'
         WHEN 'because_few_values' THEN 'It has at most 20 values.'
         WHEN 'because_unique' THEN 'It is declared unique.'
@@ -76,6 +78,8 @@ BEGIN
 
         -- Rules.
         WHEN 'key_rule' THEN 'A key: it determines every other column.'
+        WHEN 'sampled_key' THEN 'A key in the sample: other rows may repeat it.'
+        WHEN 'sampled_rule' THEN 'No row of the sample breaks it, but other rows may.'
         WHEN 'thin_rule' THEN 'Could be chance: too few rows bear it out.'
 
         -- The network.

@@ -9,7 +9,7 @@ DECLARE
     names CONSTANT text[] := ARRAY(
         SELECT name
         FROM unnest(coalesce(pgdep._column_names(request.source, columns),
-                             pgdep._readable_columns(request.source))) AS name
+                             pgdep._columns_and_keys(request))) AS name
         WHERE name <> ALL (request.given || request.exclude)
           AND name IS DISTINCT FROM request.weight);
 BEGIN

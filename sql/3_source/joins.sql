@@ -164,7 +164,8 @@ BEGIN
     request := joined.child;
     key := via;
     IF link.parent IS NOT NULL THEN
-        key := ARRAY(SELECT 'pgdep key ' || generate_subscripts(via, 1));
+        y := pgdep._base_column(request.source, y);
+    key := ARRAY(SELECT 'pgdep key ' || generate_subscripts(via, 1));
         request := pgdep._derived(request, pgdep._fill(
             '(SELECT {{outputs}} FROM (SELECT {{child_columns}} {{children}}) AS child '
             'LEFT JOIN (SELECT {{link_columns}} {{links}}) AS link ON {{matching}}) '

@@ -87,7 +87,7 @@ DECLARE
 BEGIN
     IF request.estimated_rows IS NULL THEN
         plan := pgdep._explained(request, format(
-            'SELECT %s %s', pgdep._name_list(names), pgdep._rows_from(request)));
+            'SELECT %s %s', pgdep._value_list(request.source, names), pgdep._rows_from(request)));
         request.estimated_rows := (plan -> 'Plan Rows')::float8;
         seen := pgdep._rows_by_pages(request);
         IF seen > 2 * request.estimated_rows THEN

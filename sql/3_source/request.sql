@@ -29,7 +29,8 @@ DECLARE
     hint CONSTANT text := 'A weight counts rows: a whole number from 0 up, and never NULL.';
     -- Below 2^53, so that a float8 holds every total exactly.
     most CONSTANT numeric := 1e15;
-    type CONSTANT text := (pgdep._column_type(request.source, request.weight)).name;
+    type CONSTANT text := (pgdep._column_type(
+        request.source, pgdep._base_column(request.source, request.weight))).name;
     unweighted pgdep._request := request;
     seen record;
 BEGIN

@@ -23,6 +23,15 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION pgdep._unsampled(request pgdep._request) RETURNS pgdep._request
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    request.sample := NULL;
+    request.drawn_by := NULL;
+    RETURN request;
+END
+$$;
+
 CREATE FUNCTION pgdep._salt(request pgdep._request) RETURNS bigint
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT hashfloat8extended(request.seed, 1)

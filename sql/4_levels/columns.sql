@@ -37,7 +37,7 @@ CREATE FUNCTION pgdep._columns(
 ) RETURNS pgdep._column[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    columns pgdep._column[] := '{}'::pgdep._column[];
+    columns pgdep._column[] := pgdep._typed_columns(request, names, judges_all);
     one pgdep._column;
     rule jsonb;
     places int[] := '{}'::int[];
@@ -45,10 +45,9 @@ DECLARE
     profiles pgdep._profile[];
 BEGIN
     FOR place IN 1 .. cardinality(names) LOOP
-        one := (SELECT known FROM unnest(request.known) AS known WHERE name = names[place]);
-        columns[place] := one;
-        CONTINUE WHEN one.role IS NOT NULL;
-        one := coalesce(one, pgdep._described(request, names[place]));
+        one := columns[place];
+        CONTINUE WHEN EXISTS (SELECT FROM unnest(request.known)
+                              WHERE name = one.name AND role IS NOT NULL);
         one.role := coalesce(one.role, 'category');
         rule := request.bins -> one.name;
         IF rule IS NOT NULL AND one.kind <> 'unsupported' THEN
@@ -60,7 +59,7 @@ BEGIN
             bins := bins || pgdep._quantile_count(one, rule);
         ELSIF rule <> '"none"' THEN
             one := pgdep._binned(request, one, rule);
-        ELSIF rule IS NULL AND one.kind <> 'unsupported'
+        ELSIF rule IS NULL AND one.role NOT IN ('unsupported', 'document')
               AND (judges_all OR pgdep._has_ranges(one) OR request.kind = 'stand_in') THEN
             places := places || place;
             bins := bins || CASE WHEN pgdep._has_ranges(one) THEN 0 END;

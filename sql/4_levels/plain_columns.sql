@@ -14,7 +14,7 @@ EXCEPTION WHEN undefined_function THEN
 END
 $$;
 
--- A column as it is without bins.
+-- A column as the catalog has it, without bins. A key of a JSON column is text.
 CREATE FUNCTION pgdep._described(request pgdep._request, name text) RETURNS pgdep._column
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -28,11 +28,12 @@ BEGIN
     FROM pg_attribute WHERE attrelid = request.source AND attname = name::name;
 
     described.name := name;
-    described.type := type.name;
-    described.value := quote_ident(name);
+    described.value := pgdep._value_sql(request.source, name);
     described.level := described.value;
-    described.is_raw := true;
+    described.is_raw := described.value = quote_ident(name);
+    described.type := CASE WHEN described.is_raw THEN type.name ELSE 'text' END;
     described.kind := CASE
+        WHEN NOT described.is_raw THEN 'text'
         WHEN described.type = 'boolean' THEN 'boolean'
         WHEN described.type IN ('smallint', 'integer', 'bigint') THEN 'integer'
         WHEN described.type IN ('text', 'character varying', 'bpchar') AND attribute.is_bytewise

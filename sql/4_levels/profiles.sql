@@ -193,8 +193,7 @@ DECLARE
     sample record;
     sampled pgdep._profile[];
 BEGIN
-    request.sample := NULL;
-    request.drawn_by := NULL;
+    request := pgdep._unsampled(request);
     -- A sample of weighted rows could miss the heaviest.
     IF request.kind <> 'stand_in' AND request.weight IS NULL THEN
         sample := pgdep._fixed_sample(request);

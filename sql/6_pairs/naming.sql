@@ -4,7 +4,12 @@ CREATE FUNCTION pgdep._named(
     result pgdep.dependency, request pgdep._request, x pgdep._column, y pgdep._column
 ) RETURNS pgdep.dependency
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+DECLARE
+    skipped pgdep._column;
 BEGIN
+    IF result.status IN ('identifier', 'unsupported') THEN
+        skipped := CASE x.kind WHEN 'unsupported' THEN x ELSE y END;
+    END IF;
     result.x := x.name;
     result.y := y.name;
     result.x_bins := x.bins;
@@ -12,8 +17,8 @@ BEGIN
     result.given := nullif(array_to_string(request.given, ', '), '');
     result.sample := request.sample;
     result.notes := pgdep._notes(
-        CASE WHEN result.status = 'identifier' THEN pgdep._note('identifier', jsonb_build_object(
-                 'column', CASE x.kind WHEN 'unsupported' THEN x.name ELSE y.name END))
+        CASE WHEN skipped.role IN ('identifier', 'document')
+                 THEN pgdep._note(skipped.role, jsonb_build_object('column', skipped.name))
              WHEN result.status <> 'ok'
                  THEN pgdep._note(result.status, jsonb_build_object('x', x.name, 'y', y.name)) END,
         result.notes);

@@ -48,7 +48,7 @@ BEGIN
         'counted', pgdep._complete_groups(request, columns), 'rows', pgdep._rows_from(request),
         'x_label', x_side.label, 'y_label', y_side.label, 'levels', pgdep._level_list(columns),
         'xs', pgdep._outputs(0, cardinality(columns) - 1), 'y', 'c' || cardinality(columns),
-        'key', pgdep._name_list(key_names),
+        'key', pgdep._value_list(request.source, key_names),
         'numbered_key', pgdep._each('k#', cardinality(key_names)),
         'named_key', (SELECT string_agg(format('listed.k%s AS %I', place, name), ', ')
                       FROM unnest(key_names) WITH ORDINALITY AS listed (name, place)),

@@ -87,7 +87,8 @@ $$;
 CREATE OR REPLACE VIEW pgdep.count_tables WITH (security_barrier) AS
 SELECT source_schema, source_name, run_id, (run).computed_at, pair.x, pair.y,
        x_value, y_value, n, x_total, y_total, share, expected, lift,
-       array_position(x_labels, x_value) AS x_order, array_position(y_labels, y_value) AS y_order
+       array_position(x_labels, x_value) AS x_order, array_position(y_labels, y_value) AS y_order,
+       (run).sample
 FROM pgdep._latest_runs AS latest, LATERAL (
     SELECT direction.*, counts FROM pgdep._stored_cells AS stored, LATERAL (VALUES
         (x, y, x_numbers, y_numbers, x_labels, y_labels),

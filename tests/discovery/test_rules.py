@@ -157,3 +157,40 @@ def test_bins_weights_and_filters_apply(conn, db):
         (6, "(,17]", "child", 0.9),
         (41, "(17,)", "adult", 0.9),
     ]
+
+
+def test_a_rule_is_never_exact_on_a_samples_word(conn, db):
+    conn.execute("CREATE TABLE t AS SELECT i % 50 a, i % 5 b, i FROM generate_series(1, 2000) AS i")
+    rules = db.functional_dependencies("t", sample=0.2)
+    assert [(rule.x, rule.y, rule.exact, rule.sample) for rule in rules] == [
+        ("a", "b", False, 0.2),
+        ("i", None, False, 0.2),
+    ]
+    assert all("sample" in rule.note for rule in rules)
+    for result in (rules, db.counts("t", "a", "b", sample=400), db.drivers("t", "b", sample=0.2)):
+        assert "sample of 20%" in str(result)
+
+
+def test_pairs_that_are_spared_hold_no_rule(conn, db):
+    """Columns of many values, with rules on both sides of min_mu. 0.5 spares no pair."""
+    conn.execute("""
+        SELECT setseed(0.3);
+        CREATE TABLE t AS
+        SELECT person, CASE WHEN i % 4 > 0 THEN md5((person / 2)::text) END AS home,
+               CASE WHEN random() < 0.88 THEN person % 7 ELSE i % 7 END AS near,
+               CASE WHEN random() < 0.75 THEN person % 5 ELSE i % 5 END AS far,
+               CASE WHEN i % 3 = 0 THEN person % 9 = 0 END AS rare,
+               CASE WHEN i % 3 = 0 THEN i ELSE -(i % 3) END AS mostly,
+               i % 3 AS third, i % 11 AS noise
+        FROM (SELECT i, (8000 * random())::int AS person FROM generate_series(1, 21000) i) AS drawn;
+        ANALYZE t""")
+    spared, counted = (db.functional_dependencies("t", min_mu=least) for least in (0.55, 0.5))
+    for found in (spared, db.functional_dependencies("t")):
+        least = 0.55 if found is spared else 0.7
+        expected = {(rule.x, rule.y) for rule in counted if rule.mu >= least}
+        assert {(rule.x, rule.y) for rule in found} == expected > {("person", "home")}
+    kept = conn.execute("""
+        SELECT cardinality(firsts) FROM pgdep._new_request('public', 't') AS plain,
+            pgdep._readable_columns('t') AS names, pgdep._with_estimate(plain, names) AS request,
+            pgdep._hopeful_pairs(request, pgdep._unbinned_columns(request, names), 0.7)""")
+    assert kept.fetchone()[0] < 28

@@ -36,6 +36,7 @@ DECLARE
     names CONSTANT text[] := pgdep._pair_names(request, ARRAY[x], y);
     truths text[] := ARRAY[x_true, y_true];
     cells pgdep._cells;
+    rule pgdep.implication;
 BEGIN
     -- A named value becomes a bin, to be compared as the column's type compares.
     request.bins := coalesce(request.bins, '{}');
@@ -46,9 +47,11 @@ BEGIN
         END IF;
     END LOOP;
     cells := pgdep._labelled_cells(request, ARRAY[x], y);
-    RETURN pgdep._implication(
+    rule := pgdep._implication(
         cells, pgdep._true_levels(cells.x_labels, truths[1], names[1], 'x_true'),
         pgdep._true_levels(cells.y_labels, truths[2], names[2], 'y_true'));
+    rule.sample := request.sample;
+    RETURN rule;
 END
 $$;
 

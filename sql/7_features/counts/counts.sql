@@ -20,9 +20,10 @@ CREATE OR REPLACE FUNCTION pgdep.counts(
     seed float8 DEFAULT NULL
 ) RETURNS SETOF pgdep.cell
 LANGUAGE sql STABLE AS $$
-    SELECT * FROM pgdep._listed_cells(pgdep._labelled_cells(
-        pgdep._new_request(pg_catalog.current_setting('search_path'), source, NULL, bins, nulls,
-                           weight, NULL, where_sql, sample, seed), x, y))
+    SELECT cell.*
+    FROM pgdep._new_request(pg_catalog.current_setting('search_path'), source, NULL, bins, nulls,
+                            weight, NULL, where_sql, sample, seed) AS request,
+         pgdep._listed_cells(pgdep._labelled_cells(request, x, y), request.sample) AS cell
 $$;
 
 CREATE OR REPLACE FUNCTION pgdep.counts(

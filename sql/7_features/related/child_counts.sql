@@ -88,8 +88,8 @@ BEGIN
         'GROUP BY {{key}}) AS child ({{outputs}}, aggregated, children)',
         jsonb_build_object(
             'key', pgdep._name_list(children.key), 'aggregate', aggregate, 'type', y.type,
-            'value', CASE WHEN aggregate = 'count' THEN coalesce(quote_ident(y.name), '*')
-                          ELSE format('%I::%s', y.name, type) END,
+            'value', CASE WHEN aggregate = 'count' THEN coalesce(y.value, '*')
+                          ELSE format('%s::%s', y.value, type) END,
             'children', pgdep._rows_from(
                 pgdep._complete_rows(parents, CASE WHEN y.name IS NOT NULL THEN ARRAY[y] END)),
             'outputs', key));

@@ -10,7 +10,7 @@ BEGIN
     END IF;
     RETURN ARRAY(
         SELECT pgdep._aggregated_outcome(
-            joined, CASE WHEN name IS NOT NULL THEN pgdep._described(joined.child, name) END,
+            joined, (pgdep._typed_columns(joined.child, array_remove(ARRAY[name], NULL), false))[1],
             aggregate)
         FROM unnest(names) AS name);
 END
@@ -41,7 +41,7 @@ BEGIN
             FROM generate_subscripts(xs, 1) AS place
             GROUP BY CASE WHEN NOT request.drop_nulls THEN 0
                           WHEN pgdep._has_rows(pgdep._where(
-                              joined.parent, format('num_nulls(%I) = 1', xs[place].name)))
+                              joined.parent, format('num_nulls(%s) = 1', xs[place].value)))
                           THEN place ELSE 0 END)
         SELECT format('SELECT (%L::int[])[(finding).place], %s, * FROM (%s) AS findings', places, y,
                       pgdep._join_query(joined, members, outcomes[y], aggregate))

@@ -17,8 +17,8 @@ BEGIN
     RETURN ARRAY(
         SELECT one FROM (SELECT unnest(pgdep._scanned_columns(request, wanted))) AS listed (one)
         WHERE (wanted IS NOT NULL OR NOT (one).is_key) AND (one).kind <> 'unsupported'
-          AND (coalesce(aggregate, 'mode') = 'mode' OR pgdep._aggregated_type(
-                   aggregate, pgdep._described(request, (one).name)) IS NOT NULL));
+          AND (coalesce(aggregate, 'mode') = 'mode' OR pgdep._aggregated_type(aggregate, (
+                   pgdep._typed_columns(request, ARRAY[(one).name], false))[1]) IS NOT NULL));
 END
 $$;
 

@@ -118,7 +118,7 @@ BEGIN
     RETURN QUERY
     SELECT draw, CASE WHEN design.n > 0 THEN least(1, design.pdep + gain / design.n) END,
            CASE WHEN design.v > 0 THEN greatest(0, least(1, design.tau + gain / design.v)) END,
-           CASE WHEN design.ew > 0 THEN least(1, design.mu + gain / design.ew) END
+           CASE WHEN design.ew > 0 THEN least(1, design.mu + gain / design.ew) END, design.sample
     FROM pgdep._shuffled(design.strata, design.xs, design.ys, design.counts, 1, permutations,
                          design.entities, seed);
 END

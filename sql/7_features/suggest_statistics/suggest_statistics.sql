@@ -84,7 +84,9 @@ CREATE FUNCTION pgdep._suggest_statistics(request pgdep._request, wanted text[],
 RETURNS SETOF pgdep.statistics_suggestion
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    names CONSTANT text[] := pgdep._scanned_names(request, wanted);
+    names CONSTANT text[] := ARRAY(
+        SELECT name FROM unnest(pgdep._scanned_names(request, wanted)) AS name
+        WHERE pgdep._base_column(request.source, name) = name);
     -- Statistics need an order, and a key's estimate is right already.
     columns CONSTANT pgdep._column[] := ARRAY(
         SELECT one FROM unnest(pgdep._unbinned_columns(request, names)) AS one

@@ -30,14 +30,10 @@ CREATE FUNCTION pgdep._sample_by_address(
 DECLARE
     trial_draws CONSTANT int := 1500;
     most_draws CONSTANT int := 4 * pgdep._sample_rows();
-    page_bytes CONSTANT int := current_setting('block_size');
     pages CONSTANT bigint := (
-        SELECT pg_relation_size(request.source) / page_bytes
-        FROM pg_class JOIN pg_am ON pg_am.oid = relam
-        WHERE pg_class.oid = request.source AND amname = 'heap' AND NOT relhassubclass
-          AND request.kind = 'table');
+        SELECT min(own) FROM pgdep._page_counts(request) AS own HAVING count(*) = 1);
     -- The smallest row takes 28 bytes. The trial finds how many slots are in use.
-    slots int := page_bytes / 28;
+    slots int := current_setting('block_size')::int / 28;
     hits int;
     rows float8;
     draws float8;
@@ -79,8 +75,10 @@ CREATE FUNCTION pgdep._fixed_sample(
     request pgdep._request, OUT drawn pgdep._request, OUT share float8, OUT hash text
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    by_address CONSTANT record := pgdep._sample_by_address(request);
+    by_address record;
 BEGIN
+    request := pgdep._unsampled(request);
+    by_address := pgdep._sample_by_address(request);
     IF by_address.share IS NOT NULL THEN
         drawn := by_address.drawn;
         share := by_address.share;

@@ -109,6 +109,7 @@ DECLARE
     most_sets CONSTANT int := 250000;
     names CONSTANT text[] := pgdep._scanned_names(request, wanted);
     columns CONSTANT pgdep._column[] := pgdep._unbinned_columns(request, names);
+    hopeful record;
     pairs pgdep._rule[];
     rules pgdep._rule[];
     places int[];
@@ -129,9 +130,10 @@ BEGIN
     END LOOP;
 
     request := pgdep._with_estimate(request, names);
+    hopeful := pgdep._hopeful_pairs(request, columns, min_mu);
     pairs := ARRAY(
         SELECT ROW(ARRAY[x], y, (result).g3 = 1, result)::pgdep._rule
-        FROM pgdep._scan_pairs(request, columns), LATERAL (
+        FROM pgdep._measure_pairs(request, columns, hopeful.firsts, hopeful.seconds), LATERAL (
             VALUES (first, second, forward), (second, first, backward)) AS ways (x, y, result));
     -- A column that repeats a value in some pair is no key.
     rules := pgdep._read_rules(request, ARRAY(
@@ -139,6 +141,7 @@ BEGIN
         FROM generate_subscripts(columns, 1) AS place
         WHERE place NOT IN (SELECT x[1] FROM unnest(pairs) WHERE (result).x_levels < (result).n)));
     places := ARRAY(SELECT x[1] FROM unnest(pairs) WHERE (result).x_levels > 1
+                    UNION SELECT unnest(hopeful.varied)
                     EXCEPT SELECT x[1] FROM unnest(rules));
     rules := rules || pairs;
     FOR size IN 1 .. max_columns LOOP
@@ -151,12 +154,15 @@ BEGIN
     END LOOP;
 
     RETURN QUERY
-    SELECT array_to_string(x_names, ', '), (columns[y]).name, (result).mu, exact,
+    SELECT array_to_string(x_names, ', '), (columns[y]).name, (result).mu,
+           exact AND request.sample IS NULL,
            coalesce(round((result).n * (1 - (result).g3))::bigint, 0), y IS NULL, (result).n,
            (result).x_levels, (result).p_value, (result).log10_p, x_names, request.sample,
-           pgdep._sentences(pgdep._note(
-               CASE WHEN y IS NULL THEN 'key_rule'
-                    WHEN (result).p_value * tests > 0.05 THEN 'thin_rule' END))
+           pgdep._sentences(pgdep._notes(
+               pgdep._note(CASE WHEN request.sample IS NOT NULL AND y IS NULL THEN 'sampled_key'
+                                WHEN request.sample IS NOT NULL AND exact THEN 'sampled_rule'
+                                WHEN y IS NULL THEN 'key_rule' END),
+               pgdep._note(CASE WHEN (result).p_value * tests > 0.05 THEN 'thin_rule' END)))
     FROM unnest(rules), LATERAL (
         SELECT ARRAY(SELECT name FROM unnest(pgdep._columns_at(columns, x)))) AS named (x_names)
     ORDER BY round((result).mu * 1e12) DESC NULLS LAST, cardinality(x),
@@ -181,7 +187,7 @@ COMMENT ON FUNCTION pgdep.functional_dependencies IS
 CALL pgdep._comment_on('functional_dependency',
     'A rule "x determines y", or a key.',
     'y', 'The determined column. NULL for a key.',
-    'exact', 'Whether no row breaks the rule.',
+    'exact', 'Whether no row breaks the rule. Never true of a sample.',
     'violating_rows', 'The rows outside the commonest y of their x.',
     'is_key', 'Whether no two rows without NULLs share their x.',
     'x_columns', 'The names in x.');

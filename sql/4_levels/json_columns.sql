@@ -1,0 +1,63 @@
+-- Gives the keys of JSON columns their types.
+
+-- Refuses a key that no row has, whatever the filter, since it is most likely misspelt.
+CREATE FUNCTION pgdep._check_key(request pgdep._request, one pgdep._column, others text[])
+RETURNS void
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    request := pgdep._unsampled(request);
+    request.predicates := '{}';
+    IF NOT pgdep._has_rows(pgdep._where(request, pgdep._value_sql(request.source, one.name, '->')
+                                                 || ' IS NOT NULL'))
+       AND pgdep._has_rows(request) THEN
+        PERFORM pgdep._refuse_name(request.source, one.name, others);
+    END IF;
+END
+$$;
+
+-- What _described gives of some columns, once their values are known: a key that holds numbers is
+-- numeric, with NaN for any other value, and if `finds_documents`, a column with keys is one.
+CREATE FUNCTION pgdep._typed_columns(request pgdep._request, names text[], finds_documents boolean)
+RETURNS pgdep._column[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    columns pgdep._column[] := '{}'::pgdep._column[];
+    one pgdep._column;
+    base text;
+    keys jsonb := '{}'::jsonb;
+BEGIN
+    FOR place IN 1 .. cardinality(names) LOOP
+        columns[place] := (
+            SELECT known FROM unnest(request.known) AS known WHERE name = names[place]);
+        CONTINUE WHEN columns[place].name IS NOT NULL;
+        one := pgdep._described(request, names[place]);
+        base := pgdep._base_column(request.source, one.name);
+        IF (base <> one.name OR finds_documents AND one.type ~ '^jsonb?$') AND NOT keys ? base THEN
+            keys[base] := (SELECT coalesce(jsonb_object_agg(name, is_number), '{}')
+                           FROM pgdep._json_keys(request, base));
+        END IF;
+        IF base = one.name THEN
+            IF keys -> base <> '{}' AND finds_documents THEN
+                one.role := 'document';
+                one.reason := 'objects';
+            END IF;
+        ELSIF NOT keys -> base ? one.name THEN
+            PERFORM pgdep._check_key(request, one, ARRAY(SELECT jsonb_object_keys(keys -> base)));
+        END IF;
+        IF base <> one.name AND (keys -> base -> one.name = 'true' AND request.bins -> one.name
+                                     IS DISTINCT FROM '"none"'
+                                 OR jsonb_typeof(request.bins -> one.name) IN ('array', 'number'))
+        THEN
+            one.value := format(
+                $sql$(CASE WHEN jsonb_typeof(%1$s::jsonb) = 'number' THEN %2$s::numeric
+                           WHEN %2$s IS NOT NULL THEN 'NaN' END)$sql$,
+                pgdep._value_sql(request.source, one.name, '->'), one.value);
+            one.level := one.value;
+            one.type := 'numeric';
+            one.kind := 'continuous';
+        END IF;
+        columns[place] := one;
+    END LOOP;
+    RETURN columns;
+END
+$$;
