@@ -24,6 +24,9 @@ from pgdep.randomization.result import PermutationTest as PermutationTest
 from pgdep.report import Report as Report
 from pgdep.results import Result as Result
 from pgdep.results import Row as Row
+from pgdep.rows.change import Change as Change
+from pgdep.rows.change import Contribution as Contribution
+from pgdep.rows.change import StoredChange as StoredChange
 from pgdep.rows.checks import CheckOutcome as CheckOutcome
 from pgdep.rows.checks import Offender as Offender
 from pgdep.rows.drivers import Driver as Driver

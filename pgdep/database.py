@@ -1,6 +1,7 @@
 """`Database`: one class, composed of a part for each topic."""
 
 from pgdep.checks.checking import Checking
+from pgdep.client.change import Changes
 from pgdep.client.drivers import Drivers
 from pgdep.client.exploring import Exploring
 from pgdep.client.measuring import Measuring
@@ -17,6 +18,7 @@ from pgdep.report.reading import Reporting
 class Database(
     Reporting,
     Checking,
+    Changes,
     Drivers,
     Rules,
     Network,

@@ -7,22 +7,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pgdep.checks.drift import ROUNDING, drift_outcome
 from pgdep.checks.rules_file import DriftBound, QueryBound, Rule, read_checks
 from pgdep.client.arguments import Parameters
+from pgdep.client.change import Changes
 from pgdep.client.measuring import Measuring
-from pgdep.client.stored import Stored
 from pgdep.errors import BadInput, PermissionDenied
 from pgdep.results import Result
 from pgdep.rows.checks import CheckOutcome, Offender
 from pgdep.rows.measuring import Dependency
 from pgdep.rows.rules import Violation
-from pgdep.rows.stored import Drift
-
-# mu is a quotient of float sums, so one that equals its bound may miss it in the last digits.
-_ROUNDING = 1e-12
 
 
-class Checking(Stored, Measuring):
+class Checking(Changes, Measuring):
     """Checks for continuous integration."""
 
     def check(
@@ -52,7 +49,8 @@ def _outcome(
     name = check.name or _name(check)
     try:
         if isinstance(check, DriftBound):
-            return CheckOutcome(name, check.source, *_drift(db, check, offenders))
+            with db.snapshot():
+                return drift_outcome(db, check, name, offenders)
         if isinstance(check, QueryBound):
             return CheckOutcome(name, check.source, *_query(db, check, offenders))
         with db.snapshot():
@@ -124,27 +122,7 @@ def _missed_bounds(rule: Rule, measured: Dependency, broken: int) -> Iterator[st
         yield f"max_violations = {most}"
     if rule.max_violation_share is not None and broken / measured.n > rule.max_violation_share:
         yield f"max_violation_share = {rule.max_violation_share}"
-    if rule.min_mu is not None and (mu is None or mu < rule.min_mu - _ROUNDING):
+    if rule.min_mu is not None and (mu is None or mu < rule.min_mu - ROUNDING):
         yield f"min_mu = {rule.min_mu}"
-    if rule.max_mu is not None and (mu is None or mu > rule.max_mu + _ROUNDING):
+    if rule.max_mu is not None and (mu is None or mu > rule.max_mu + ROUNDING):
         yield f"max_mu = {rule.max_mu}"
-
-
-def _drift(
-    db: Checking, bound: DriftBound, limit: int | None
-) -> tuple[bool, str, Result[Drift] | None]:
-    pairs = db.drift(bound.source, bound.x, bound.y)
-    if not pairs:
-        why = "no such pair is in two comparable runs. Store them with pgdep refresh."
-        return False, f"not checked: {why}", None
-    moved = [
-        pair
-        for pair in pairs
-        if (pair.mu is None) != (pair.previous_mu is None)
-        or abs(pair.mu_change or 0) > bound.max_change + _ROUNDING
-    ]
-    finding = (
-        f"{len(moved):,} of {len(pairs):,} pairs moved by more than {bound.max_change} "
-        f"from run {pairs[0].previous_run_id} to run {pairs[0].run_id}"
-    )
-    return not moved, finding, Result(Drift, moved[:limit]) if moved else None

@@ -35,10 +35,11 @@ class Rule:
 
 @dataclass(frozen=True)
 class DriftBound:
-    """How far mu may move between a source's stored runs, for all pairs or those of x and y."""
+    """How much may change between a source's stored runs, in all columns or in x and y."""
 
     source: str
-    max_change: float
+    max_change: float = 0.05
+    max_age: str | None = None
     name: str | None = None
     x: str | None = None
     y: str | None = None

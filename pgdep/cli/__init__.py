@@ -13,7 +13,7 @@ from pgdep.version import __version__
 _SECTIONS = {
     "Measure": ("measuring", "randomization", "bins"),
     "Discover": ("exploring", "drivers", "rules", "network", "planner", "related", "report"),
-    "Store and check": ("stored", "checks"),
+    "Store, compare and check": ("stored", "change", "checks"),
     "Set up": ("demo", "install"),
 }
 

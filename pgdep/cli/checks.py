@@ -11,8 +11,8 @@ import click
 from pgdep import Database, connect
 from pgdep.checks.rules_file import read_checks
 from pgdep.cli import options
+from pgdep.cli.change import told
 from pgdep.cli.output import Output, remark
-from pgdep.display import printable
 from pgdep.files import is_file_name
 from pgdep.local_database import open_file
 
@@ -51,9 +51,9 @@ def check(rules: Path, source: str | None, dsn: str | None, out: Output) -> None
     if out.format == "table":
         for outcome in outcomes:
             verdict = "pass" if outcome.passed else "FAIL"
-            click.echo(printable(f"{verdict}  {outcome.name}: {outcome.finding}"))
-            if outcome.offenders:
-                click.echo(f"\n{outcome.offenders.view(None).text()}\n")
+            out.say(f"{verdict}  {outcome.name}: {outcome.finding}")
+            if details := told(outcome.changes or ()) or outcome.offenders:
+                click.echo(f"\n{details.view(None).text()}\n")
         click.echo(f"{len(outcomes) - failures} passed, {failures} failed.")
     else:
         Output(out.format).show(outcomes)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pgdep.results import Result, Row
+from pgdep.rows.change import StoredChange
 from pgdep.rows.rules import Violation
 from pgdep.rows.stored import (
     Drift,
@@ -30,3 +31,5 @@ class CheckOutcome(Row):
     passed: bool
     finding: str
     offenders: Result[Violation] | Result[Offender] | Result[Drift] | None
+    #: Of a drift bound, the changes beyond it. Its offenders are the pairs whose mu moved.
+    changes: Result[StoredChange] | None = None

@@ -76,6 +76,12 @@ BEGIN
         WHEN 'children_may_explain' THEN
             'It does not matter at an equal number of children, so their number may explain it.'
 
+        -- Change.
+        WHEN 'parts_the_sides' THEN 'The two sides share almost no value of {{x}}, so it is last.'
+        WHEN 'restates_rate' THEN '{{x}} all but determines {{y}}, so it is last.'
+        WHEN 'says_the_same' THEN '{{x}} says much the same as {{original}}.'
+        WHEN 'other_values' THEN 'The {{values}} values of {{x}} that add least, together.'
+
         -- Rules.
         WHEN 'key_rule' THEN 'A key: it determines every other column.'
         WHEN 'sampled_key' THEN 'A key in the sample: other rows may repeat it.'

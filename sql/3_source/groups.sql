@@ -42,6 +42,13 @@ BEGIN
 END
 $$;
 
+-- The same for any kind of source: one that is not local sends its counts.
+CREATE FUNCTION pgdep._rows_or_groups(request pgdep._request, columns pgdep._column[]) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN request.kind IN ('table', 'view') THEN pgdep._row_query(request, columns)
+                ELSE pgdep._group_query(request, columns) END
+$$;
+
 -- The request without the rows that nulls => 'drop' leaves out for these columns.
 CREATE FUNCTION pgdep._complete_rows(request pgdep._request, columns pgdep._column[])
 RETURNS pgdep._request

@@ -60,7 +60,7 @@ BEGIN
     IF (joined.link).source IS NULL AND child.source <> (joined.parent).source THEN
         both_tables.relation := format('%s, %s', child.relation, (joined.parent).relation);
     END IF;
-    PERFORM pgdep._check_filter(both_tables);
+    PERFORM pgdep._checked_condition(both_tables, 'where_sql', both_tables.where_sql);
     joined.child := pgdep._where(child, format(
         E'EXISTS (SELECT FROM %s WHERE %s AND (%s\n))', (joined.parent).relation,
         pgdep._matching(joined.reference,

@@ -1,6 +1,8 @@
 -- Checks the options that all functions share, and settles which rows a call reads.
 
-CREATE FUNCTION pgdep._check_filter(request pgdep._request) RETURNS void
+-- The condition that an argument gives, checked, in a form that can stand beside others.
+CREATE FUNCTION pgdep._checked_condition(request pgdep._request, argument text, condition text)
+RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     wrapping text;
@@ -10,16 +12,18 @@ BEGIN
     FOREACH wrapping IN ARRAY ARRAY[E'ARRAY[%s\n] IS NULL', E'(%s\n)'] LOOP
         PERFORM FROM pgdep._read(request, format(
             'SELECT 1 FROM %s WHERE %s LIMIT 0',
-            request.relation, format(wrapping, request.where_sql))) AS probe (one int);
+            request.relation, format(wrapping, condition))) AS probe (one int);
     END LOOP;
+    RETURN '(' || condition || E'\n)';
 EXCEPTION WHEN syntax_error_or_access_rule_violation OR data_exception THEN
     GET STACKED DIAGNOSTICS original_hint = PG_EXCEPTION_HINT;
     PERFORM pgdep._refuse(
-        'where_sql: ' || replace(SQLERRM, 'at or near "]"', 'at end of input'),
+        argument || ': ' || replace(SQLERRM, 'at or near "]"', 'at end of input'),
         CASE WHEN original_hint <> '' THEN original_hint
              WHEN SQLSTATE = '42501' THEN 'Ask the owner for a GRANT on all that the filter reads.'
              ELSE 'Give one condition, without the word WHERE, such as: amount > 0.' END,
         SQLSTATE);
+    RETURN NULL;
 END
 $$;
 
@@ -149,7 +153,7 @@ BEGIN
                              THEN current_setting('work_mem') ELSE '64MB' END;
     request.where_sql := CASE WHEN where_sql ~ E'\\S' THEN where_sql END;
     request.kind := pgdep._source_kind(source);
-    request.predicates := array_remove(ARRAY['(' || request.where_sql || E'\n)'], NULL);
+    request.predicates := '{}';
     request.drop_nulls := coalesce(lower(nulls) = 'drop', false);
     request.bins := pgdep._bins_by_name(source, bins);
     request.given := coalesce(pgdep._column_names(source, given), '{}');
@@ -162,7 +166,7 @@ BEGIN
     request.seed := coalesce(seed, 0);
 
     IF request.where_sql IS NOT NULL THEN
-        PERFORM pgdep._check_filter(request);
+        request := pgdep._where(request, pgdep._checked_condition(request, 'where_sql', where_sql));
     END IF;
     IF request.kind IN ('table', 'view') OR has_children THEN
         PERFORM pgdep._hold_tables(request);

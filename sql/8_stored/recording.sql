@@ -21,51 +21,18 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     GROUP BY x
 $$;
 
--- Counts only what the pairs leave open.
+-- The rows of a measured run's columns.
 CREATE FUNCTION pgdep._profiled(
-    request pgdep._request, columns pgdep._column[], pairs pgdep.dependency[],
-    OUT profiles pgdep._stored_columns[], OUT n bigint
-) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    known record;
-    grouped pgdep._column;
-    profile pgdep._stored_columns;
-    counted bigint;
-BEGIN
-    n := (SELECT max(pair.n) FROM unnest(pairs) AS pair WHERE pair.null_rows = 0);
-    FOR known IN
-        SELECT one, one.*, told FROM unnest(columns) AS one
-        LEFT JOIN pgdep._columns_from_pairs(pairs) AS told ON told.column_name = one.name
-    LOOP
-        grouped := known.one;
-        profile := known.told;
-        profile.column_name := known.name;
-        profile.data_type := known.type;
-        profile.bins := known.bins;
-        IF known.kind = 'unsupported' THEN
-            -- Its values are not counted, but its NULLs are.
-            grouped.level := format('CASE WHEN num_nulls(%s) = 0 THEN true END', known.value);
-            grouped.kind := 'boolean';
-        END IF;
-        IF profile.status IS NULL THEN
-            SELECT * INTO profile.levels, counted, profile.null_rows, n
-            FROM pgdep._read(request, format(
-                $sql$ SELECT count(*) FILTER (WHERE NOT (is_null AND %1$L)),
-                             sum(n) FILTER (WHERE NOT (is_null AND %1$L))::bigint,
-                             coalesce(sum(n) FILTER (WHERE is_null), 0)::bigint,
-                             coalesce(sum(n), 0)::bigint
-                      FROM (SELECT n, num_nulls(c1) = 1 AS is_null FROM (%2$s) AS g) AS l $sql$,
-                request.drop_nulls, pgdep._group_query(request, ARRAY[grouped])))
-                AS totals (levels bigint, counted bigint, nulls bigint, total bigint);
-            profile.status := pgdep._column_status(profile.levels, counted);
-        END IF;
-        IF known.kind = 'unsupported' THEN
-            profile.levels := NULL;
-            profile.status := CASE known.role WHEN 'identifier' THEN known.role ELSE known.kind END;
-        END IF;
-        profiles := profiles || profile;
-    END LOOP;
-END
+    request pgdep._request, columns pgdep._column[], tallies pgdep._tally[], stored jsonb
+) RETURNS SETOF pgdep._stored_columns
+LANGUAGE sql STABLE AS $$
+    SELECT NULL::bigint, name, one.type, counted.levels, null_rows, one.bins::text,
+           CASE WHEN kind <> 'unsupported' THEN pgdep._column_status(counted.levels, counted.n)
+                WHEN role = 'identifier' THEN role ELSE kind END, stored -> name
+    FROM unnest(columns) AS one JOIN unnest(tallies) AS tally USING (name), LATERAL (
+        SELECT CASE WHEN kind <> 'unsupported'
+                    THEN tally.levels + (null_rows > 0 AND NOT request.drop_nulls)::int END,
+               n - null_rows * request.drop_nulls::int) AS counted (levels, n)
 $$;
 
 -- The results for a run whose options are settled, cut and printed as its series was before.
@@ -76,23 +43,29 @@ CREATE FUNCTION pgdep._scanned_run(
 LANGUAGE plpgsql STABLE SET TimeZone = 'UTC' SET DateStyle = ISO SET IntervalStyle = postgres
 SET bytea_output = hex AS $$
 DECLARE
-    cells_a_run CONSTANT int := 5000000;
     scanned record;
+    tallies pgdep._tally[];
     made pgdep._new_runs;
 BEGIN
     PERFORM set_config(key, value, true) FROM jsonb_each_text(run.settings);
     request.bins := coalesce(request.bins, '{}') || pgdep._kept_rules(request, previous.kept_bins);
     run.columns := pgdep._scanned_names(request, wanted);
     run.pairs := cardinality(run.columns) * (cardinality(run.columns) - 1);
-    run.max_cells := least(run.max_cells, cells_a_run / greatest(1, run.pairs / 2));
+    run.max_cells := pgdep._cells_a_pair(run.max_cells, cardinality(run.columns));
     scanned := pgdep._scan(request, wanted, run.max_cells);
     made.pairs := ARRAY(SELECT pgdep._ranked(scanned.results));
     made.cells := array_remove(ARRAY(
         SELECT pgdep._kept_cells(
             request, scanned.columns[first], scanned.columns[second], cells, run.max_cells)
         FROM unnest(scanned.tables)), NULL);
-    SELECT profiles, n INTO made.columns, run.n
-    FROM pgdep._profiled(request, scanned.columns, made.pairs);
+    request := pgdep._with_estimate(request, run.columns);
+    tallies := pgdep._tallies(
+        request, scanned.columns, pgdep._crosstabs(made.cells),
+        (SELECT max(n) FROM unnest(made.pairs) WHERE null_rows = 0), run.max_cells);
+    run.n := (SELECT max(n) FROM unnest(tallies));
+    made.columns := ARRAY(SELECT pgdep._profiled(
+        request, scanned.columns, tallies, pgdep._stored_tallies(
+            request, scanned.columns, tallies, pgdep._tallies_of(previous.run_id), run.max_cells)));
 
     run.unit_columns := ARRAY(SELECT DISTINCT string_to_table(unit, ', ') FROM unnest(made.pairs));
     run.kept_bins := coalesce(previous.kept_bins, '{}') || pgdep._bins_to_keep(

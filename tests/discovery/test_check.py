@@ -110,7 +110,7 @@ def test_drift_is_bounded_for_all_pairs_or_one(conn, db, table, rules):
         (RULE + 'nulls = "keep"', '"level" or "drop"'),
         ('[[rule]]\nsource = "t"\nx = []\ny = "a"', "list of names"),
         ('[[rule]]\nx = "a"\ny = "b"', "rule 1 has no source"),
-        ('[[drift]]\nsource = "t"', "has no max_change"),
+        ('[[drift]]\nsource = "t"\nmax_age = 26', "max_age must be text"),
     ],
 )
 def test_a_mistake_in_the_file_is_named(module_conn, rules, text, complaint):

@@ -75,6 +75,7 @@ class Tables:
         joined = {"parent": t.table("parent"), "child": t.table("child")}
         link = {**joined, "x": t["trait"]}
         positive = f"{quote(t['key'])} OPERATOR(pg_catalog.>) 9"
+        sides = {**source, "before_sql": positive, "after_sql": quote(t["flag"])}
         bins = Jsonb({t["amount"]: {"low": "(,100]", "high": "(100,)"}, t["many"]: [50, 150]})
         return {
             "describe": source,
@@ -96,6 +97,9 @@ class Tables:
             "functional_dependencies": {**some, "max_columns": 2},
             "violations": pair,
             "violations with NULLs": {**several, "nulls": "level", "key": [t["key"], t["few"]]},
+            "compare": {**sides, "bins": bins},
+            "explain_change": {**sides, "y": t["amount"], "columns": [t["many"], t["w"]]},
+            "explain_change of a rate": {**sides, **some, "y": t["w"], "y_value": "2"},
             "network": some,
             "suggest_statistics": some,
             "explore": {"schema": t.schema},

@@ -34,6 +34,8 @@ BEGIN
                          ('pgdep._run_ids', 'USAGE'),
                          ('pgdep._errands', 'SELECT, INSERT'),
                          ('pgdep._own_runs', 'SELECT'),
+                         ('pgdep._own_tallies', 'SELECT'),
+                         ('pgdep._drift_basis', 'SELECT'),
                          ('pgdep._forgettable_sources', 'SELECT')
                  ) AS storing (relation, allowed)
         ) AS wanted (object, privilege)

@@ -1,0 +1,14 @@
+-- The two sets of rows that a call compares.
+
+-- The condition that an argument gives, checked, in a form that can stand beside others.
+CREATE FUNCTION pgdep._side_condition(request pgdep._request, argument text, condition text)
+RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF (condition ~ E'\\S') IS NOT TRUE THEN
+        PERFORM pgdep._refuse(format('%s is empty', argument),
+                              'Give a condition that selects those rows, such as: month = 6.');
+    END IF;
+    RETURN pgdep._checked_condition(request, argument, condition);
+END
+$$;
