@@ -11,8 +11,8 @@ CREATE TYPE pgdep._join AS (
 -- Whether a name in an option, which applies to all of a call's tables, means a column of this one.
 CREATE FUNCTION pgdep._has_column(source regclass, named text) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT lower(named) IN (SELECT lower(name COLLATE "default")
-                            FROM unnest(pgdep._readable_columns(source)) AS name)
+    SELECT lower(pgdep._base_column(source, named) COLLATE "default") IN (
+        SELECT lower(name COLLATE "default") FROM unnest(pgdep._readable_columns(source)) AS name)
 $$;
 
 -- The entries of the bins option that name columns of a table.
@@ -163,9 +163,9 @@ DECLARE
 BEGIN
     request := joined.child;
     key := via;
+    y := pgdep._base_column(request.source, y);
     IF link.parent IS NOT NULL THEN
-        y := pgdep._base_column(request.source, y);
-    key := ARRAY(SELECT 'pgdep key ' || generate_subscripts(via, 1));
+        key := ARRAY(SELECT 'pgdep key ' || generate_subscripts(via, 1));
         request := pgdep._derived(request, pgdep._fill(
             '(SELECT {{outputs}} FROM (SELECT {{child_columns}} {{children}}) AS child '
             'LEFT JOIN (SELECT {{link_columns}} {{links}}) AS link ON {{matching}}) '

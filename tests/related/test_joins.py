@@ -1,5 +1,7 @@
 """Every way of joining the same children to the same parents gives the same tests."""
 
+import json
+
 import psycopg
 import pytest
 from kin import create_family, one, random_family, rows
@@ -212,6 +214,28 @@ def test_the_naive_test_is_that_of_the_aggregated_table(family, aggregate, value
     )
     assert (result["mu"], result["naive_p"]) == approx((flat["mu"], flat["p_value"]))
     assert result["y_bins"] == flat["y_bins"] and result["entity_p"] is not None
+
+
+@pytest.mark.parametrize("step", [1, 400])
+def test_default_edges_are_near_the_deciles_however_few_parents_have_children(conn, step):
+    conn.execute(f"""
+        CREATE TABLE p AS SELECT id, id / 7 % 2 AS x FROM generate_series(1, 20000) AS id;
+        CREATE TABLE c AS SELECT id, id + 0.5 AS y FROM p WHERE id % {step} = 0""")
+    call = "related('p', 'x', 'c', 'y', 'avg', parent_key => '{id}')"
+    assert json.loads(one(conn, call)["y_bins"]) == approx(range(2000, 20000, 2000), abs=600)
+
+
+def test_json_keys_take_bins_and_can_be_excluded(family):
+    bins = """bins => '{{"{}": [1]}}'""".format
+    expected = numbers(family, PLAIN.format(f", 'sum', {bins('y')}"))
+    family.execute("""ALTER TABLE children ALTER y TYPE jsonb
+                      USING jsonb_build_object('a', y, 'b', y + 1)""")
+    call = f"related('parents', 'x', 'children', 'y.a', 'sum', {bins('y.a')})"
+    assert numbers(family, call) == approx(expected)
+    assert one(family, "scan_related('parents', exclude => '{y.a}')")["y"] == "y.b"
+    assert "no column" in refusal(
+        family, errors.UndefinedColumn, "scan_related('parents', exclude => '{z}')"
+    )
 
 
 def test_mode(family):

@@ -58,6 +58,37 @@ BEGIN
 END
 $$;
 
+-- An aggregate's column, cut into so many quantiles. The default edges, which 0 asks for, come from
+-- a sample of the parents, unless too few of those have children.
+CREATE FUNCTION pgdep._aggregate_in_quantiles(
+    joined pgdep._join, child_rows text, aggregation text, y pgdep._column, bins int
+) RETURNS pgdep._column
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    enough_parents CONSTANT int := 1000;
+    sample CONSTANT record := pgdep._fixed_sample(joined.parent);
+    parents pgdep._request;
+    aggregates pgdep._request;
+    profile pgdep._profile;
+BEGIN
+    FOREACH parents IN ARRAY CASE WHEN bins = 0 AND sample.share < 1
+        THEN ARRAY[sample.drawn, joined.parent] ELSE ARRAY[joined.parent] END
+    LOOP
+        aggregates := pgdep._derived(joined.child, format(
+            '(SELECT %s AS aggregated, 1 AS one FROM %s JOIN (SELECT %s %s) AS parent ON %s '
+            'GROUP BY %s) AS aggregates',
+            aggregation, child_rows, pgdep._name_list((joined.reference).parent_key),
+            pgdep._rows_from(parents), pgdep._parent_of_child(joined),
+            pgdep._each('child.c#', cardinality((joined.reference).via))));
+        -- A weighted source is not sampled again.
+        aggregates.weight := 'one';
+        profile := (pgdep._profile_columns(aggregates, ARRAY[y], ARRAY[bins]))[1];
+        EXIT WHEN profile.present >= enough_parents;
+    END LOOP;
+    RETURN pgdep._in_quantiles(aggregates, y, profile, bins);
+END
+$$;
+
 -- Each parent counts once, with an aggregate of y. bins apply to the aggregate.
 CREATE FUNCTION pgdep._aggregated_outcome(joined pgdep._join, plain pgdep._column, aggregate text)
 RETURNS pgdep._outcome
@@ -70,9 +101,9 @@ DECLARE
     is_quantity CONSTANT boolean := aggregate NOT IN ('min', 'max')
                                     OR plain.kind NOT IN ('text', 'other') OR type = 'numeric';
     y pgdep._column := plain;
-    per_parent text;
-    parents pgdep._request := joined.child;
-    bins int;
+    rows pgdep._request := children.request;
+    child_rows text;
+    aggregation text;
 BEGIN
     IF type IS NULL THEN
         PERFORM pgdep._refuse(
@@ -81,18 +112,13 @@ BEGIN
     END IF;
     y.type := CASE WHEN type IN ('integer', 'bigint') THEN 'numeric' ELSE type END;
     -- As in SQL, aggregates skip NULLs. Only to count are such children of any consequence.
-    parents := children.request;
-    parents.drop_nulls := parents.drop_nulls OR aggregate <> 'count';
-    per_parent := pgdep._fill(
-        '(SELECT {{key}}, {{aggregate}}({{value}})::{{type}}, count(*) {{children}} '
-        'GROUP BY {{key}}) AS child ({{outputs}}, aggregated, children)',
-        jsonb_build_object(
-            'key', pgdep._name_list(children.key), 'aggregate', aggregate, 'type', y.type,
-            'value', CASE WHEN aggregate = 'count' THEN coalesce(y.value, '*')
-                          ELSE format('%s::%s', y.value, type) END,
-            'children', pgdep._rows_from(
-                pgdep._complete_rows(parents, CASE WHEN y.name IS NOT NULL THEN ARRAY[y] END)),
-            'outputs', key));
+    rows.drop_nulls := rows.drop_nulls OR aggregate <> 'count';
+    rows := pgdep._complete_rows(rows, CASE WHEN y.name IS NOT NULL THEN ARRAY[y] END);
+    child_rows := format(
+        '(SELECT %s, %s %s) AS child (%s, value)', pgdep._name_list(children.key),
+        CASE WHEN aggregate = 'count' THEN coalesce(y.value, '1') ELSE y.value || '::' || type END,
+        pgdep._rows_from(rows), key);
+    aggregation := format('%s(child.value)::%s', aggregate, y.type);
 
     y.level := 'aggregated';
     y.kind := CASE WHEN is_quantity THEN 'continuous' ELSE y.kind END;
@@ -100,24 +126,20 @@ BEGIN
     y.is_key := false;
     y.value := y.level;
     IF jsonb_typeof(rule) = 'number' OR rule IS NULL AND is_quantity THEN
-        parents := pgdep._derived(parents, format(
-            '(SELECT child.aggregated, 1 AS one FROM %s JOIN (SELECT %s %s) AS parent ON %s) '
-            'AS aggregates',
-            per_parent, pgdep._name_list((joined.reference).parent_key),
-            pgdep._rows_from(joined.parent), pgdep._parent_of_child(joined)));
-        parents.weight := 'one';
-        bins := CASE WHEN rule IS NULL THEN 0 ELSE pgdep._quantile_count(y, rule) END;
-        y := pgdep._in_quantiles(
-            parents, y, (pgdep._profile_columns(parents, ARRAY[y], ARRAY[bins]))[1], bins);
+        y := pgdep._aggregate_in_quantiles(
+            joined, child_rows, aggregation, y,
+            CASE WHEN rule IS NULL THEN 0 ELSE pgdep._quantile_count(y, rule) END);
     ELSIF rule <> '"none"' THEN
-        y := pgdep._binned(parents, y, rule);
+        y := pgdep._binned(rows, y, rule);
     END IF;
     RETURN ROW(y, format(
         'SELECT %s, %s AS c%s, 1::bigint AS n, children, %s AS value FROM %s',
         key, y.level, cardinality(children.key) + 1,
         CASE WHEN NOT is_quantity THEN 'NULL::float8'
              WHEN type ~ '^(date|time|interval)' THEN 'date_part(''epoch'', aggregated)'
-             ELSE 'aggregated::float8' END, per_parent),
+             ELSE 'aggregated::float8' END,
+        format('(SELECT %1$s, %2$s AS aggregated, count(*) AS children FROM %3$s GROUP BY %1$s) '
+               'AS per_parent', key, aggregation, child_rows)),
         is_quantity AND coalesce(rule = '"none"', true));
 END
 $$;

@@ -15,6 +15,7 @@ DECLARE
     most_kurtosis CONSTANT float8 := 6;
     low float8;
     high float8;
+    mean float8;
     scaled pgdep._entity[];
 BEGIN
     SELECT min(v[1]), max(v[1]) INTO low, high FROM unnest(entities);
@@ -24,9 +25,9 @@ BEGIN
             SELECT ROW(z, x, copies, degree, squares, y,
                        ARRAY[round((v[1] - low) / (high - low) * 2 ^ 50) / 2 ^ 50])::pgdep._entity
             FROM unnest(entities));
-        IF (SELECT sum(copies) * sum(copies * gap ^ 4) <= most_kurtosis * sum(copies * gap ^ 2) ^ 2
-            FROM (SELECT copies, v[1] - sum(copies * v[1]) OVER () / sum(copies) OVER () AS gap
-                  FROM unnest(scaled)) AS gaps) THEN
+        mean := (SELECT sum(copies * v[1]) / sum(copies) FROM unnest(scaled));
+        IF (SELECT sum(copies) * sum(copies * (v[1] - mean) ^ 4)
+                   <= most_kurtosis * sum(copies * (v[1] - mean) ^ 2) ^ 2 FROM unnest(scaled)) THEN
             RETURN scaled;
         END IF;
     END IF;
@@ -78,7 +79,9 @@ CREATE FUNCTION pgdep._test_join(
     entities pgdep._entity[], tables pgdep._cells[], is_number boolean, aggregate text
 ) RETURNS SETOF pgdep._join_tests
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+SET plan_cache_mode = force_generic_plan SET jit = off
+-- Each entity is joined to its stratum's mean, for which they would all be sorted.
+SET enable_mergejoin = off AS $$
 DECLARE
     all_tests CONSTANT pgdep._entity_tests[] := ARRAY(SELECT pgdep._test_entities(
         CASE WHEN cardinality(entities) = 0 THEN NULL
