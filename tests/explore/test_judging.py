@@ -68,6 +68,13 @@ def test_of_two_tables_with_one_key_only_one_refers_to_the_other(explored):
     assert links(found) == {("settings", "user_id", "users")}
 
 
+def test_a_column_that_is_declared_to_refer_elsewhere_is_left_alone(explored):
+    tables = serial("users", 50) + table("posts", 600, f"{DRAW(50)} AS user_id")
+    assert not explored(f"""{tables} CREATE SCHEMA auth; {serial("auth.users", 50)}
+        ALTER TABLE auth.users ADD PRIMARY KEY (id);
+        ALTER TABLE posts ADD FOREIGN KEY (user_id) REFERENCES auth.users""")
+
+
 def test_a_repeat_beyond_the_sample_spoils_a_key(explored):
     (key,) = explored(serial("t", 20000) + "INSERT INTO t VALUES (7), (NULL)", "key")
     assert (key.columns, key.exceptions, key.ddl) == (["id"], 2, None)
@@ -75,7 +82,17 @@ def test_a_repeat_beyond_the_sample_spoils_a_key(explored):
 
 def test_a_column_that_repeats_another_is_a_copy_whatever_their_types(explored):
     found = explored(table("t", 200, "i / 8.0 AS a, (i / 8.0)::numeric(9, 4) AS b, i AS c"), "copy")
-    assert [(one.columns, one.target_columns) for one in found] == [(["b"], ["a"])]
+    assert [one.explanation for one in found] == ["t.b repeats t.a."]
+
+
+def test_a_common_value_that_all_joined_parents_have_makes_no_copy(explored):
+    parents = table("kinds", 200, "i AS id, CASE WHEN i > 50 THEN i ELSE 0 END AS size")
+    children = table("things", 900, f"{DRAW(50)} AS kind_id, ({DRAW(20)} = 1)::int AS is_lost")
+    assert not explored(parents + children, "conflict")
+
+
+def test_keys_that_share_a_name_and_a_range_do_not_refer_to_each_other(explored):
+    assert not explored(serial("users", 50, "row_key") + serial("items", 90, "row_key"))
 
 
 def test_a_partitioned_table_is_one_table(explored):

@@ -22,34 +22,40 @@ LANGUAGE sql IMMUTABLE AS $$
                     pgdep._spelling(original, alias, NULL)) END
 $$;
 
--- The pairs of columns, by their places, that often hold the same value in a few rows.
+-- How often two columns, by their places, hold the same value in a few rows, and how often they
+-- would by chance. Each row is one bit.
 CREATE FUNCTION pgdep._likely_copies(
     child pgdep._explored, parent pgdep._explored, alias text, joining text
-) RETURNS TABLE (place int, original int, matches bigint, filled bigint)
+) RETURNS TABLE (place int, original int, agreement float8, chance float8)
 LANGUAGE sql STABLE AS $$
     SELECT * FROM pgdep._read(child.request, pgdep._fill($sql$
-        WITH drawn AS MATERIALIZED (
-            SELECT row_number() OVER () AS i, ARRAY[{{own}}] AS own, ARRAY[{{theirs}}] AS theirs
-            FROM (SELECT {{names}} {{rows}}) AS child {{join}}
-        ), own AS MATERIALIZED (
-            SELECT i, place::int, value
+        WITH drawn AS (
+            SELECT set_bit(0::bit(256), row_number() OVER ()::int - 1, 1) AS mark,
+                   ARRAY[{{own}}] AS own, ARRAY[{{theirs}}] AS theirs
+            FROM (SELECT {{names}} {{rows}}) AS child {{join}} LIMIT 256
+        ), own AS (
+            SELECT place, value, bit_or(mark) AS rows,
+                   sum(count(*)) OVER (PARTITION BY place)::float8 AS filled
             FROM drawn, unnest(own) WITH ORDINALITY AS own (value, place)
+            WHERE value IS NOT NULL GROUP BY place, value
+        ), theirs AS (
+            SELECT original, value, bit_or(mark) AS rows,
+                   count(*) / sum(count(*)) OVER (PARTITION BY original)::float8 AS share
+            FROM drawn, unnest(theirs) WITH ORDINALITY AS theirs (value, original)
+            WHERE value IS NOT NULL GROUP BY original, value
         )
-        SELECT place, original::int, count(*), min(filled)
-        FROM own JOIN (SELECT place, count(value) AS filled FROM own GROUP BY 1) AS t USING (place)
-        JOIN (SELECT i, original, value
-              FROM drawn, unnest(theirs) WITH ORDINALITY AS theirs (value, original)) AS theirs
-            USING (i, value)
-        GROUP BY place, original
+        SELECT place::int, original::int, sum(bit_count(own.rows & theirs.rows)) / filled,
+               sum(bit_count(own.rows) * share) / filled
+        FROM own JOIN theirs USING (value) GROUP BY place, original, filled
         $sql$, jsonb_build_object(
         'own', (SELECT string_agg(pgdep._spelling(one, 'child'), ', ')
                 FROM unnest(child.columns) AS one),
         'theirs', (SELECT string_agg(pgdep._spelling(one, alias), ', ')
                    FROM unnest(parent.columns) AS one),
         'names', pgdep._name_list(pgdep._readable_columns(child.source)),
-        'rows', pgdep._rows_from(pgdep._some_rows(child, 150)),
+        'rows', pgdep._rows_from(pgdep._some_rows(child, 200)),
         'join', joining)))
-        AS alike (place int, original int, matches bigint, filled bigint)
+        AS alike (place int, original int, agreement float8, chance float8)
 $$;
 
 -- The copies of a parent's columns or, without a reference, of earlier columns of the same table.
@@ -79,10 +85,8 @@ BEGIN
     FROM pgdep._likely_copies(child, parent, alias, joining) AS likely
     JOIN unnest(child.sketches) AS own USING (place)
     JOIN unnest(parent.sketches) AS theirs ON theirs.place = original,
-    sqrt(own.agreeing * theirs.agreeing) AS chance,
     pgdep._differing(child.columns[own.place], parent.columns[original], alias) AS differs
-    WHERE chance < 1 AND likely.filled - matches <= 2 * tolerance * (1 - chance) * likely.filled + 1
-      AND 2 * matches > likely.filled
+    WHERE chance < 1 AND 1 - agreement <= (1.5 * tolerance + 0.05) * (1 - chance)
       AND CASE WHEN reference IS NULL THEN original < own.place
                ELSE own.name <> ALL (reference.via)
                     AND theirs.name <> ALL (reference.parent_key) END;

@@ -6,7 +6,8 @@ CREATE FUNCTION pgdep._name_stems(name text) RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
     SELECT ARRAY(
         SELECT regexp_replace(word[1], '(?<=..)(ie|e|s|y)+$', '')
-        FROM lower(regexp_replace(name COLLATE "default", '([a-z])([A-Z])', '\1_\2', 'g')) AS snake,
+        FROM lower(regexp_replace(name COLLATE "default", '(?<=[a-z])(?=[A-Z])', '_', 'g'))
+                 AS snake,
              regexp_matches(regexp_replace(snake, '(id|key|code|[^a-z](no|nr|number|fk))$', ''),
                             '[[:alpha:]]+', 'g') AS word)
 $$;

@@ -124,10 +124,12 @@ BEGIN
         PERFORM pgdep._progress(0.5 / cardinality(sources));
     END LOOP;
 
-    declared := ARRAY(SELECT pgdep._declared_references(source) FROM unnest(tables));
+    declared := ARRAY(SELECT DISTINCT pgdep._declared_references(confrelid, conrelid)
+                      FROM pg_constraint WHERE contype = 'f' AND conrelid = ANY (sources));
     proposed := ARRAY(SELECT pgdep._proposed_references(tables, keys, declared));
     declared := ARRAY(SELECT one FROM unnest(declared) AS one
-                      WHERE via <@ pgdep._readable_columns(child)
+                      WHERE parent IN (SELECT source FROM unnest(tables))
+                        AND via <@ pgdep._readable_columns(child)
                         AND parent_key <@ pgdep._readable_columns(parent));
     PERFORM pgdep._progress(0.1);
 

@@ -2,7 +2,7 @@
 
 -- Such as "a, b and c".
 CREATE FUNCTION pgdep._in_words(names text[]) RETURNS text
-LANGUAGE sql IMMUTABLE AS $$
+LANGUAGE sql IMMUTABLE STRICT AS $$
     SELECT concat_ws(' and ', nullif(array_to_string(trim_array(names, 1), ', '), ''),
                      names[cardinality(names)])
 $$;
@@ -169,6 +169,9 @@ BEGIN
            NULL, explored.rows, NULL
     FROM pgdep._hierarchies(explored, rules), pgdep._names_at(explored, chain) AS links,
          pgdep._names_at(explored, others) AS rest
-    WHERE cardinality(links) > 2 OR NOT links[2:] || rest <@ copied;
+    WHERE cardinality(links) > 2 OR NOT links[2:] || rest <@ copied
+          -- A misspelt name still determines its code.
+          AND (rest <> '{}' OR (chain[2], chain[1]) NOT IN (
+               SELECT x, y FROM unnest(rules) WHERE broken > 0));
 END
 $$;

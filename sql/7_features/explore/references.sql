@@ -39,6 +39,7 @@ LANGUAGE sql STABLE AS $$
         SELECT source, rows, one, pgdep._name_stems(one.name) AS stems,
                pgdep._name_stems(explored.name) AS table_stems,
                one.high IS NOT NULL AND NOT pgdep._is_named_like_id(one.name) AS may_measure,
+               (source, ARRAY[one.name]) IN (SELECT source, names FROM unnest(keys)) AS is_key,
                one.name, one.family, one.width, one.high::float8, row_number() OVER () AS id
         FROM unnest(tables) AS explored, unnest(sketches) AS one
         WHERE pgdep._could_identify(one)
@@ -48,9 +49,11 @@ LANGUAGE sql STABLE AS $$
                    PARTITION BY child.id ORDER BY by_name DESC, abs(child.high - key.high), key.id
                ) <= 20 AS is_tried  -- A number is in too many keys to try them all.
         FROM columns AS key JOIN columns AS child USING (family),
-             pgdep._name_evidence(child.name, child.stems, child.may_measure, key.name, key.stems,
-                                  key.table_stems, child.source = key.source,
-                                  cardinality(tables)) AS by_name
+             pgdep._name_evidence(
+                 child.name, child.stems, child.may_measure, key.name,
+                 -- A schema may give all its keys one name.
+                 CASE WHEN NOT child.is_key THEN key.stems END,
+                 key.table_stems, child.source = key.source, cardinality(tables)) AS by_name
         WHERE (key.source, key.name) IN (SELECT source, unnest(names) FROM unnest(keys))
           AND child.id <> key.id
           AND (child.high IS NOT NULL OR child.width BETWEEN key.width / 3 AND key.width * 3)

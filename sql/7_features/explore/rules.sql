@@ -9,8 +9,9 @@ LANGUAGE sql STABLE SET client_min_messages = notice AS $$
     WITH likely AS (
         SELECT DISTINCT least(x.place, y.place) AS a, greatest(x.place, y.place) AS b
         FROM unnest(explored.sketches) AS x, unnest(explored.sketches) AS y
-        WHERE x.place <> y.place AND x.levels > 1 AND y.levels > 1
-          AND x.follows[y.place] - y.agreeing >= 0.8 * (1 - y.agreeing)
+        -- Some of x's pairs would differ in y by chance, and hardly any do.
+        WHERE x.place <> y.place AND x.levels > 1 AND x.pairs * (1 - y.agreeing) >= 3
+          AND x.follows[y.place] - y.agreeing >= 0.7 * (1 - y.agreeing)
     )
     SELECT ARRAY(
         SELECT ROW(x, y, (result).mu, (result).n, (result).x_levels,
@@ -20,7 +21,9 @@ LANGUAGE sql STABLE SET client_min_messages = notice AS $$
              pgdep._measure_pairs(explored.request, explored.columns, firsts, seconds),
              LATERAL (VALUES (first, second, forward), (second, first, backward))
                  AS ways (x, y, result)
-        WHERE (result).mu >= 0.9 AND (result).g3 >= 0.95 AND (result).n >= explored.rows / 10
+        WHERE (result).mu >= 0.8 AND (result).n >= explored.rows / 10
+          -- The first row of each x cannot break the rule. Of the others, a tenth may.
+          AND (result).n * (1 - (result).g3) <= 0.1 * ((result).n - (result).x_levels)
           AND (result).p_value * cardinality(explored.columns) ^ 2 <= 0.01)
 $$;
 

@@ -15,8 +15,8 @@ CREATE TYPE pgdep._sketch AS (
     high numeric,
     probes text[],          -- Some values, to look for in other tables, and the rows of each.
     probe_rows bigint[],
-    -- By place, the share of the pairs of rows that agree in this column and also in that one.
-    follows float8[]
+    pairs bigint,           -- Some pairs of rows that agree in this column.
+    follows float8[]        -- By place, the share of those that also agree in that one.
 );
 
 CREATE TYPE pgdep._explored AS (
@@ -91,20 +91,26 @@ DECLARE
             FROM (SELECT place, stride, unnest(members) AS a, unnest(members[2:]) AS b
                   FROM levels JOIN totals USING (place) WHERE n > 1) AS neighbours
             WHERE b % stride = 0
+        ), hashed AS MATERIALIZED (
+            -- Only an array of numbers without NULLs gives any element at once.
+            SELECT i, ARRAY(SELECT coalesce(hashtext(unnest), 0) FROM unnest(spelt)) AS hash
+            FROM drawn
         ), follows AS (
-            SELECT place, ARRAY[{{agreements}}] AS follows
-            FROM pairs JOIN drawn AS one ON one.i = a JOIN drawn AS other ON other.i = b
+            SELECT place, count(*) AS pairs, ARRAY[{{agreements}}] AS follows
+            FROM pairs JOIN hashed AS one ON one.i = a JOIN hashed AS other ON other.i = b
             GROUP BY place
         )
-        SELECT place, filled, levels, agreeing, width, low, high, probes, probe_rows, follows
+        SELECT place, filled, levels, agreeing, width, low, high, probes, probe_rows, pairs, follows
         FROM totals JOIN probes USING (place) LEFT JOIN follows USING (place)
         $sql$, jsonb_build_object(
         'spellings', (SELECT string_agg(pgdep._spelling(one), ', ')
                       FROM unnest(explored.columns) AS one),
         'rows', pgdep._rows_from(pgdep._some_rows(explored, drawn)),
-        'width', cardinality(explored.columns), 'probes', 80, 'pairs', 300,
-        'agreements', pgdep._each('avg((one.spelt[#] = other.spelt[#])::int)::float8',
-                                  cardinality(explored.columns))));
+        'width', cardinality(explored.columns), 'probes', 80,
+        'pairs', least(1000, 90000 / cardinality(explored.columns)),
+        'agreements', pgdep._each(
+            'avg((nullif(one.hash[#], 0) = nullif(other.hash[#], 0))::int)::float8',
+            cardinality(explored.columns))));
 BEGIN
     RETURN ARRAY(
         SELECT ROW(turn, one.name,
@@ -113,12 +119,13 @@ BEGIN
                    OR (pgdep._column_type(explored.source, one.name)).category = 'S',
                    pgdep._spelling(explored.columns[turn]), coalesce(filled, 0),
                    coalesce(seen.levels, 0), coalesce(agreeing, 1), width, low, high, probes,
-                   probe_rows, follows)::pgdep._sketch
+                   probe_rows, pairs, follows)::pgdep._sketch
         FROM generate_subscripts(explored.columns, 1) AS turn
         CROSS JOIN LATERAL (SELECT (explored.columns[turn]).*) AS one
         LEFT JOIN pgdep._read(explored.request, query) AS seen (
             place int, filled bigint, levels bigint, agreeing float8, width float8, low numeric,
-            high numeric, probes text[], probe_rows bigint[], follows float8[]) ON place = turn
+            high numeric, probes text[], probe_rows bigint[], pairs bigint, follows float8[])
+            ON place = turn
         ORDER BY turn);
 END
 $$;
