@@ -10,26 +10,27 @@ from pgdep.rows.network import Edge
 
 
 def to_graphviz(edges: Sequence[Edge]) -> str:
-    """DOT source. An arrow leaves the better predictor, and a line's width follows mu."""
+    """DOT source. An arrow leaves the better predictor, and a line's width follows strength."""
     nodes = _node_ids(edges)
     lines = ["graph [rankdir=LR]", "node [shape=box style=rounded]"]
     lines += (f"{node} [label={_dot_text(name)}]" for name, node in nodes.items())
     for edge in edges:
         arrow = "none" if edge.direction == "none" else "forward"
         lines.append(
-            f"{nodes[edge.x]} -> {nodes[edge.y]} [label={_dot_text(number(edge.mu))} "
-            f"dir={arrow} penwidth={1 + 3 * max(edge.mu, 0):.1f}]"
+            f"{nodes[edge.x]} -> {nodes[edge.y]} [label={_dot_text(number(edge.strength))} "
+            f"dir={arrow} penwidth={1 + 3 * max(edge.strength, 0):.1f}]"
         )
     return "digraph {\n" + "".join(f"\t{line}\n" for line in lines) + "}\n"
 
 
 def to_mermaid(edges: Sequence[Edge]) -> str:
-    """A Mermaid flowchart. An arrow leaves the better predictor, and is labelled with mu."""
+    """A Mermaid flowchart. An arrow leaves the better predictor, and is labelled with strength."""
     nodes = _node_ids(edges)
     lines = [f'{node}("{_mermaid_text(name)}")' for name, node in nodes.items()]
     for edge in edges:
         line = "---" if edge.direction == "none" else "-->"
-        lines.append(f'{nodes[edge.x]} {line}|"{_mermaid_text(number(edge.mu))}"| {nodes[edge.y]}')
+        label = _mermaid_text(number(edge.strength))
+        lines.append(f'{nodes[edge.x]} {line}|"{label}"| {nodes[edge.y]}')
     return "flowchart LR\n" + "".join(f"    {line}\n" for line in lines)
 
 

@@ -11,8 +11,8 @@ from pgdep.results import Row
 class Edge(Row):
     """A dependency that no other columns explain. x is the better predictor, not the cause."""
 
-    leading = ("x", "y", "mu", "mu_reverse", "direction", "p_value", "unit", "note")
-    spare = ("mu_reverse",)
+    leading = ("x", "y", "strength", "mu", "direction", "p_value", "unit", "note")
+    spare = ("mu",)
 
     x: str
     y: str
@@ -28,4 +28,4 @@ class Edge(Row):
     y_bins: str | None
     sample: float | None
     note: str | None
-    strength: float | None
+    strength: float

@@ -100,6 +100,15 @@ def test_quantities_are_tested_in_deciles_and_codes_as_they_are(conn, db, rng):
     assert {(edge.x, edge.x_bins is None) for edge in edges} == {("s", True), ("minutes", False)}
 
 
+def test_edges_come_by_strength_and_identifiers_have_none(conn, db, rng):
+    a, size = rng.integers(2, size=3000), rng.normal(size=3000)
+    price, names = size + rng.normal(size=3000) / 3, [f"name {row // 1.01}" for row in range(3000)]
+    create(conn, "t", a=a, b=noisy(rng, a, 0.4, 2), size=size, price=price, who=names)
+    quantities, categories = db.network("t", 1e-6)
+    assert {quantities.x, quantities.y, categories.x, categories.y} == {"size", "price", "a", "b"}
+    assert quantities.mu < categories.mu == categories.strength < quantities.strength
+
+
 def test_min_mu_also_bounds_what_is_left_given_others(conn, db, rng):
     z = rng.integers(2, size=20000)
     x = noisy(rng, z, 0.3, 2)

@@ -96,6 +96,10 @@ BEGIN
           AND (greatest((forward).mu, (backward).mu) >= min_mu) IS NOT FALSE), alpha)) AS link;
 
     IF max_given > 0 THEN
+        -- The conditional tests are by chi-square, and need no strength.
+        FOR place IN 1 .. cardinality(columns) LOOP
+            columns[place].is_ordered := false;
+        END LOOP;
         coded := pgdep._code_rows(
             request, columns, ARRAY(SELECT DISTINCT unnest(ARRAY[a, b]) FROM unnest(links)));
     END IF;
@@ -116,7 +120,7 @@ BEGIN
                (result).notes)),
            (result).strength
     FROM unnest(links || copies)
-    ORDER BY round((result).mu * 1e12) DESC, (result).x COLLATE "C", (result).y COLLATE "C";
+    ORDER BY round((result).strength * 1e12) DESC, (result).x COLLATE "C", (result).y COLLATE "C";
 END
 $$;
 
