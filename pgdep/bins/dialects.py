@@ -154,7 +154,7 @@ class Target:
 
     def conditional(self, test: exp.Expr, then: exp.Expr, otherwise: exp.Expr) -> exp.Expr:
         """IF(), or the CASE that sqlglot writes where there is none."""
-        if self.is_like("duckdb", "clickhouse"):
+        if self.is_like("duckdb", "clickhouse", "mysql"):
             return call("if", test, then, otherwise)
         return exp.If(this=test, true=then, false=otherwise)
 

@@ -91,8 +91,10 @@ def _likeness(connection: Any, theirs: Any) -> Client:
 
 def _conninfo(url: Any, theirs: Any) -> str:
     if info := getattr(theirs, "info", None):
-        # psycopg2 also knows what came from connect_args.
-        return make_conninfo(**info.dsn_parameters, password=info.password)
+        # psycopg2 also knows what came from connect_args. Its libpq may be newer than ours.
+        known = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}
+        used = {name: value for name, value in info.dsn_parameters.items() if name in known}
+        return make_conninfo(**used, password=info.password)
     parts = url.translate_connect_args(username="user", database="dbname")
     if socket := url.query.get("unix_sock"):
         path = PurePosixPath(socket)
