@@ -13,12 +13,21 @@ Names = str | Sequence[str]
 """One column name, or several."""
 
 
-class _UnseededRowOptions(TypedDict, total=False):
+class _ReadingOptions(TypedDict, total=False):
     bins: Mapping[str, Any] | None
-    nulls: Literal["level", "drop"] | None
     weight: str | None
     where_sql: str | None
     sample: float | None
+
+
+class _UnseededRowOptions(_ReadingOptions, total=False):
+    nulls: Literal["level", "drop"] | None
+
+
+class BinaryOptions(_ReadingOptions, total=False):
+    """`RowOptions`, for a call that always drops NULLs."""
+
+    seed: float | None
 
 
 class RowOptions(_UnseededRowOptions, total=False):

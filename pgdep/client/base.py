@@ -117,7 +117,7 @@ class Client:
             # Binary results do not depend on extra_float_digits or DateStyle.
             cursor.execute(query.encode(self._encoding), values, prepare=False, binary=True)
             self._catch_up()
-            records = cursor.fetchall() if cursor.description else []
+            records = [] if cursor.description is None else cursor.fetchall()
         return [{name: _plain(value) for name, value in record.items()} for record in records]
 
     @property

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterable
 from typing import Any, Unpack
 
-from pgdep.client.arguments import Names, Options, RowOptions, ScanOptions, as_label
+from pgdep.client.arguments import BinaryOptions, Names, Options, RowOptions, ScanOptions, as_label
 from pgdep.client.base import Client, Progress
 from pgdep.client.parallel import workers
 from pgdep.client.refinement import refined_scan
@@ -91,7 +91,7 @@ class Measuring(Topic):
         y: str,
         x_true: object = None,
         y_true: object = None,
-        **options: Unpack[RowOptions],
+        **options: Unpack[BinaryOptions],
     ) -> BinaryRule:
         """Whether binary x implies binary y, or the reverse.
 

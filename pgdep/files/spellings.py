@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 SYMBOL = r"[\p{Sc}%]"
 #: A unit in letters after a number, as in 12 kg and $1.25M.
-SUFFIX = r" ?\pL{1,4}"
+SUFFIX = r" ?\pL+"
 
 _MINUS = r"\x{2212}"
 # No leading zero and at most 18 digits: anything else is a code.
@@ -14,9 +14,12 @@ _WHOLE = r"0|[1-9]\d{0,17}"
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
 _CLOCK_FORMATS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%n", "%I:%M:%S%p", "%I:%M%p", "%I:%M:%S.%n%p"]
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?"
-_CLEAR_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[ -]\pL{3,9}[ -](\d\d){1,2}|\pL{3,9} \d\d?,? \d{4}"
+_NAME = "[A-Za-z]{3,9}"
+_CLEAR_DAY = (
+    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[ -]{_NAME}[ -](\d\d){{1,2}}|{_NAME} \d\d?,? \d{{4}}"
+)
 _CLEAR_DAY_FORMATS = ["%d %b %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %m %d"]
-_MONTH = r"(19|20)\d\d-\d\d|\pL{3,9}[ -]\d{4}"
+_MONTH = rf"(19|20)\d\d-\d\d|{_NAME}[ -]\d{{4}}"
 _SLASHED_DAY = r"\d\d?/\d\d?/(\d\d){1,2}|\d\d?-\d\d?-\d{4}"
 _DOTTED_DAY = r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
 

@@ -38,6 +38,8 @@ class Fit:
     disputed: str | None
     #: Whether every date falls on the same day of its month.
     is_monthly: bool
+    #: Whether a cast reads every cell in the same way.
+    is_plain: bool
 
 
 @dataclass(frozen=True)
@@ -71,15 +73,15 @@ def survey(duck: DuckDBPyConnection) -> dict[str, Survey]:
         )
         SELECT field,
                if(count(*) <= {_FEW_LEVELS}, arg_min(cell, position, {_FEW_LEVELS}), []),
-               list(DISTINCT regexp_extract(cell, $symbol))
-                   FILTER (is_number AND regexp_matches(cell, $symbol)),
-               list(DISTINCT trim(regexp_extract(cell, $suffix, 1))) FILTER (is_number),
+               list(DISTINCT regexp_extract(cell, '{SYMBOL}'))
+                   FILTER (is_number AND regexp_matches(cell, '{SYMBOL}')),
+               list(DISTINCT trim(regexp_extract(cell, '[0-9]({SUFFIX})[-)]?$', 1)))
+                   FILTER (is_number),
                bool_and(cell SIMILAR TO '[2-5][0-9]{{4}}') FILTER (is_number),
                {", ".join(map(_fit_summary, SPELLINGS))}
         FROM (SELECT *, coalesce(as_point, as_comma) IS NOT NULL AS is_number FROM readings)
         GROUP BY field
-        """,
-        {"symbol": SYMBOL, "suffix": rf"\d({SUFFIX})[-)]?$"},
+        """
     ).fetchall()
     return {
         field: Survey(
@@ -96,10 +98,11 @@ def survey(duck: DuckDBPyConnection) -> dict[str, Survey]:
 def _fit_summary(spelling: Spelling) -> str:
     value, rival = spelling.macro, f"as_{spelling.rival or spelling.name}"
     narrower, allows = _NARROWER.get(spelling.postgres_type, (None, "false"))
-    is_moment = spelling.postgres_type == "timestamp"
+    kind = spelling.postgres_type
+    same_day = f"min(day({value})) = max(day({value}))" if kind == "timestamp" else "false"
     return f"""{{
         'postgres_type': if(bool_and({allows.format(value)}),
-                            '{narrower}', '{spelling.postgres_type}'),
+                            '{narrower}', '{kind}'),
         'rows': coalesce(sum(n) FILTER ({value} IS NOT NULL), 0),
         'levels': count({value}),
         'stray_rows': coalesce(sum(n) FILTER ({value} IS NULL), 0),
@@ -107,5 +110,6 @@ def _fit_summary(spelling: Spelling) -> str:
                            FILTER ({value} IS NULL), []),
         'has_code': count(*) FILTER ({value} IS NULL AND cell SIMILAR TO '\\d+') > 0,
         'disputed': arg_min(cell, position) FILTER ({value} <> {rival}),
-        'is_monthly': {f"min(day({value})) = max(day({value}))" if is_moment else "false"}
+        'is_monthly': {same_day},
+        'is_plain': bool_and(try_cast(cell AS {kind}) IS NOT DISTINCT FROM {value}::{kind})
     }}"""

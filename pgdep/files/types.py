@@ -65,7 +65,9 @@ def _several(values: str | Sequence[str] | None) -> Sequence[str]:
 def _column(field: str, name: str, fit: Fit | None) -> Column:
     if fit is None:
         return Column(name, "text", field)
-    return Column(name, fit.postgres_type, f"{fit.spelling.macro}({field})::{fit.postgres_type}")
+    # A macro takes long to plan, which tells in a wide file.
+    value = field if fit.is_plain else f"{fit.spelling.macro}({field})"
+    return Column(name, fit.postgres_type, f"try_cast({value} AS {fit.postgres_type})")
 
 
 def _proven(surveys: Iterable[Survey]) -> set[str]:

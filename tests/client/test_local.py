@@ -108,6 +108,11 @@ def test_only_the_latest_frames_are_kept(local, paper):
     assert local.tau(pgdep.Query(f"SELECT * FROM {kept} WHERE x > 1"), "x", "y").n == 3
 
 
+def test_the_server_uses_pgvector_if_it_has_it(local):
+    unused = "SELECT FROM pg_available_extensions WHERE name = $1 AND installed_version IS NULL"
+    assert (local.query(unused, ["vector"]), local.query(unused, ["citext"])) == ([], [{}])
+
+
 def test_related_frames(local):
     parents = polars.DataFrame({"id": range(6), "x": list("aaabbb")})
     children = polars.DataFrame({"id": [*range(6)] * 2, "y": list("pppqqq") * 2})
@@ -136,6 +141,7 @@ def test_nothing_is_uploaded_to_a_real_database(db, paper, tmp_path):
             db.drivers(source, "y")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_load_that_is_stopped_leaves_no_copy(tmp_path, number):
     path, scratch = tmp_path / "big.csv", tmp_path / "scratch"
