@@ -28,24 +28,31 @@ def worded(text: str, choices: Choices | None) -> str:
     """A remark, followed by its options in the syntax of the interface in use."""
     if not choices:
         return text
-    option, between = (_flag, " ") if _on_command_line.get() else (_keyword, ", ")
-    alternatives = (
-        between.join(option(name, value) for name, value in choice.items() if value is not None)
-        for choice in choices
-    )
+    alternatives = map(flags if _on_command_line.get() else _keywords, choices)
     return f"{text}: {'; or '.join(alternatives)}."
 
 
-def _keyword(name: str, value: object) -> str:
-    return f"{name}={value!r}"
+def flags(options: Mapping[str, object]) -> str:
+    """Options as a shell takes them. A tuple's flag is repeated."""
+    return " ".join(
+        _flag(name, each)
+        for name, value in options.items()
+        for each in (value if isinstance(value, tuple) else [value])
+        if each is not None
+    )
+
+
+def _keywords(options: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in options.items() if value is not None)
 
 
 def _flag(name: str, value: object) -> str:
     flag = "--" + name.replace("_", "-")
-    return flag if value is True else f"{flag} {shlex.quote(_as_typed(value))}"
+    return flag if value is True else f"{flag} {shlex.quote(as_typed(value))}"
 
 
-def _as_typed(value: object) -> str:
+def as_typed(value: object) -> str:
+    """A value as a command reads it, before any quoting for the shell."""
     if isinstance(value, Mapping):
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     if isinstance(value, list):

@@ -11,8 +11,9 @@ import click
 from pgdep import Database, Driver, Segment, display
 from pgdep.cli import options
 from pgdep.cli.output import Output, progress_bar
+from pgdep.figures import amount, percent
 from pgdep.results import with_notes
-from pgdep.rows.drivers import LeadingValue
+from pgdep.rows.drivers import LeadingValue, by_side
 
 _WIDEST = 100
 _EXPLAINED_DRIVERS = 5
@@ -93,17 +94,17 @@ def _show_values(out: Output, explained: Sequence[Driver]) -> None:
 
     def figures(value: LeadingValue) -> dict[str, str]:
         if "mean" in value:
-            return {"mean": _amount(value["mean"]), "median": _amount(value["median"])}
+            return {"mean": amount(value["mean"]), "median": amount(value["median"])}
         if is_one_rate:
-            return {"rate": _percent(value["rate"])}
-        rates = {"rate": _percent(value["rate"]), "overall": _percent(value["overall_rate"])}
+            return {"rate": percent(value["rate"])}
+        rates = {"rate": percent(value["rate"]), "overall": percent(value["overall_rate"])}
         return {"y_value": value["y_value"], **rates}
 
     if "mean" in first:
-        mean, median = _amount(first["overall_mean"]), _amount(first["overall_median"])
+        mean, median = amount(first["overall_mean"]), amount(first["overall_median"])
         title = f"Where {y} is highest and lowest (overall mean {mean}, median {median}):"
     elif is_one_rate:
-        overall = _percent(first["overall_rate"])
+        overall = percent(first["overall_rate"])
         title = f"How often {y} is {first['y_value']} (overall {overall}):"
     else:
         title = f"Where a value of {y} is commoner than usual:"
@@ -150,11 +151,8 @@ def segments(db: Database, out: Output, **arguments: Any) -> None:
             "Likely leaks and identifiers are not searched; pgdep drivers lists them.",
         )
         return
-    groups: dict[str, list[Segment]] = {}
-    for row in found[: out.limit or None]:
-        groups.setdefault(_heading(row), []).append(row)
-    for heading, rows in sorted(groups.items(), key=lambda it: it[1][0].value < it[1][0].overall):
-        out.say(heading)
+    for rows in by_side(found[: out.limit or None]).values():
+        out.say(_heading(rows[0]))
         out.say("")
         out.table([_segment_line(row) for row in rows], text_columns=("segment",))
         out.say("")
@@ -168,13 +166,13 @@ def _heading(row: Segment) -> str:
     is_high = row.value > row.overall
     if row.y_value is None:
         side = "high" if is_high else "low"
-        return f"Where {row.y} is {side} (overall mean {_amount(row.overall)}):"
+        return f"Where {row.y} is {side} (overall mean {amount(row.overall)}):"
     side = "often" if is_high else "seldom"
-    return f"Where {row.y} is {side} {row.y_value} (overall {_percent(row.overall)}):"
+    return f"Where {row.y} is {side} {row.y_value} (overall {percent(row.overall)}):"
 
 
 def _segment_line(row: Segment) -> dict[str, str]:
-    written = _amount if row.y_value is None else _percent
+    written = amount if row.y_value is None else percent
     return {
         "segment": row.segment,
         "rows": f"{row.n:,}",
@@ -182,12 +180,3 @@ def _segment_line(row: Segment) -> dict[str, str]:
         **({} if row.median is None else {"median": written(row.median)}),
         "interval": f"{written(row.low)} to {written(row.high)}",
     }
-
-
-def _amount(value: float) -> str:
-    """A quantity in its own units, to three digits or to the whole number."""
-    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e15 else f"{value:z#.3g}"
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{share:.1%}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +15,8 @@ from pgdep.checks.from_findings import as_rules
 from pgdep.cli import options
 from pgdep.cli.output import Output, progress_bar, remark
 from pgdep.display import printable
+from pgdep.rows.exploring import by_heading
 
-_HEADINGS = {
-    "conflict": "Copies that disagree with their parent",
-    "key": "Keys that no constraint guarantees",
-    "reference": "References that no constraint guarantees",
-    "near_rule": "Rules that a few rows break",
-    "copy": "Columns that copy others",
-    "hierarchy": "Hierarchies",
-}
 _WIDEST = 100
 
 
@@ -71,7 +63,6 @@ def explore(db: Database, out: Output, ddl: bool, rules: Path | None, **argument
 
 
 def _lines(findings: Sequence[Finding]) -> Iterator[str]:
-    """The sentences under a heading for each kind, in the order in which the kinds first occur."""
     wrapper = textwrap.TextWrapper(
         min(_WIDEST, shutil.get_terminal_size((_WIDEST, 24)).columns),
         initial_indent="  ",
@@ -79,9 +70,8 @@ def _lines(findings: Sequence[Finding]) -> Iterator[str]:
         break_on_hyphens=False,
     )
     kinds = [finding.kind for finding in findings]
-    by_kind = sorted(findings, key=lambda finding: kinds.index(finding.kind))
-    for kind, alike in groupby(by_kind, lambda finding: finding.kind):
-        yield _HEADINGS[kind]
+    for heading, alike in by_heading(findings).items():
+        yield heading
         yield from (wrapper.fill(printable(finding.explanation)) for finding in alike)
         yield ""
     if not findings:

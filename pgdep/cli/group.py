@@ -21,6 +21,7 @@ from pgdep.display import printable
 # Messages quote misplaced arguments, and a connection string is easily misplaced.
 _SECRET = re.compile(r"(?<=://)[^\s/]*:.*@|(?<=password=).+", re.IGNORECASE)
 QUERY = "--query"
+_IN_PLACE_OF_SOURCE = {QUERY, "--schema"}
 
 
 class FileOption(click.Option):
@@ -54,8 +55,8 @@ class Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
-        takes_query = command and any(QUERY in option.opts for option in command.params)
-        if takes_query and any(word.partition("=")[0] == QUERY for word in rest):
+        taken = {flag for option in (command.params if command else ()) for flag in option.opts}
+        if taken & _IN_PLACE_OF_SOURCE & {word.partition("=")[0] for word in rest}:
             # An empty SOURCE keeps the other arguments in their places.
             rest = ["", *rest]
         return name, command, rest

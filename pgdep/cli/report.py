@@ -34,7 +34,8 @@ def _page_path(_context: object, _option: object, path: Path) -> Path:
     callback=_page_path,
     help="The page to write.",
 )
-@click.option("--target", metavar="COLUMN", help="Add what predicts this column.")
+@click.option("--target", metavar="COLUMN", help="Start with what drives this column.")
+@click.option("--schema", metavar="NAME", help="Describe a whole schema, in place of SOURCE.")
 @click.option(
     "--skip",
     multiple=True,
@@ -42,12 +43,18 @@ def _page_path(_context: object, _option: object, path: Path) -> Path:
     help="Leave out a section, to save its time. Repeatable.",
 )
 @options.together(options.columns, options.exclude, options.unit, options.row_options)
-def report(db: Database, output: Path, **arguments: Any) -> None:
-    """Write one HTML page about a table, which works offline.
+def report(db: Database, output: Path, schema: str | None, **arguments: Any) -> None:
+    """Write one HTML page about a table or a schema, which works offline.
 
     SOURCE is a table or view, or a CSV, Excel or Parquet file. The page holds values of the table.
     """
+    if schema is not None and (unused := [name for name, value in arguments.items() if value]):
+        flag = "query" if unused[0] == "source" else unused[0].removesuffix("_sql")
+        raise click.UsageError(f"--{flag} is for a table, and --schema names a schema")
     with progress_bar("Reading") as progress:
-        page = db.report(progress=progress, **arguments)
+        if schema is None:
+            page = db.report(progress=progress, **arguments)
+        else:
+            page = db.report_schema(schema, progress=progress)
     page.save(output)
     remark(f"Wrote {output}.")

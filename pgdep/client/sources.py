@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from pgdep.client.arguments import quote
@@ -31,6 +31,18 @@ class Frame(Protocol):
 
 Source = str | Query | Frame | os.PathLike[str]
 """A table or view by name, or a query. On `pgdep.local()`, also a data frame or a file."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a table came from, as a report tells it."""
+
+    name: str
+    #: What a command would take as SOURCE, if anything, with the options for reading it.
+    argument: str | None
+    options: Mapping[str, object] = field(default_factory=dict)
+    #: What was changed or left out in loading it.
+    remarks: list[str] = field(default_factory=list)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from typing import Any, Self, get_args, get_type_hints
 from pgdep.client.arguments import SOURCE_ARGUMENTS
 from pgdep.client.base import Client
 from pgdep.client.connection import Connection
-from pgdep.client.sources import Query, as_views
+from pgdep.client.sources import Origin, Query, as_views
 from pgdep.errors import BadInput
 from pgdep.results import R, Result
 
@@ -38,6 +38,10 @@ class Topic:
                 hint="Measure data frames and files on a private server: db = pgdep.local().",
             )
         return source
+
+    def _origin(self, table: str) -> Origin:
+        name = table.removeprefix("pg_temp.")
+        return Origin(name, table if name == table else None)
 
     @property
     def connection(self) -> Connection:

@@ -1,4 +1,4 @@
-"""Everything that a report says, as it was read from the database."""
+"""Everything that a table's report says, as it was read from the database."""
 
 from __future__ import annotations
 
@@ -6,42 +6,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pgdep.overview import SMALLEST_STRENGTH, Overview, is_notable
+from pgdep.client.sources import Origin
+from pgdep.overview import Overview, is_notable
+from pgdep.report.answer import Answer
 from pgdep.report.count_table import CountTable
-from pgdep.rows.drivers import Driver
 from pgdep.rows.measuring import Dependency
-
-_MOST_LINKS = 120
-_LINKS_PER_COLUMN = 2
 
 
 @dataclass
 class Contents:
     """The results behind one page."""
 
-    source: str
+    origin: Origin
     #: The options that were set, which the page repeats.
     options: Mapping[str, object]
     overview: Overview
     #: One direction of each pair.
     tables: Mapping[tuple[str, str], CountTable]
-    drivers: Sequence[Driver] | None = None
+    answer: Answer | None = None
     #: The rows of each optional section that was read, and the error of each that was refused.
     sections: dict[str, Sequence[Any]] = field(default_factory=dict)
     refusals: dict[str, str] = field(default_factory=dict)
+    #: The tables behind rules, which use no bins and no NULLs.
+    rule_tables: dict[tuple[str, str], CountTable] = field(default_factory=dict)
 
     @property
-    def weakest_edge(self) -> float:
-        """The least mu of a pair in the network. More pairs would be slow, and a tangle."""
-        linkable = self.linkable_pairs
-        columns = len({name for row in linkable for name in (row.x, row.y)})
-        most = min(_MOST_LINKS, _LINKS_PER_COLUMN * columns)
-        mus = sorted((row.mu or 0 for row in linkable), reverse=True)
-        return SMALLEST_STRENGTH if len(mus) <= most else mus[most - 1] - 1e-9
-
-    @property
-    def linkable_pairs(self) -> list[Dependency]:
-        """The pairs that are worth a link."""
+    def notable_pairs(self) -> list[Dependency]:
+        """The pairs that are real and large enough to mention, strongest first."""
         return [*filter(is_notable, self.overview.pairs)]
 
     def table_of(self, x: str, y: str) -> CountTable | None:

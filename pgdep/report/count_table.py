@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-Label = str | None
+from pgdep.report.words import Label
 
 _LEAST_TELLING_SHARE = 0.01
 
@@ -54,7 +54,7 @@ class CountTable:
         total = sum(x_totals)
         best, most = None, 0.0
         for x_value, row, x_total in zip(self.x_labels, self.counts, x_totals, strict=False):
-            if self.x_others and x_total < _LEAST_TELLING_SHARE * total:
+            if not x_total or (self.x_others and x_total < _LEAST_TELLING_SHARE * total):
                 continue
             for y_value, n, y_total in zip(self.y_labels, row, y_totals, strict=False):
                 cell = Highlight(x_value, y_value, n / x_total, y_total / total)

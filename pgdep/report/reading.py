@@ -2,42 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Unpack
 
-from pgdep.client.arguments import Names, Parameters, RowOptions
+from pgdep.client.arguments import Cast, Names, Parameters, RowOptions
 from pgdep.client.base import Progress
 from pgdep.client.drivers import Drivers
+from pgdep.client.exploring import Exploring
 from pgdep.client.network import Network
 from pgdep.client.related import Related
 from pgdep.client.rules import Rules
 from pgdep.client.sources import Source
 from pgdep.errors import BadInput, Error
 from pgdep.overview import Overview
-from pgdep.report import Report
+from pgdep.report import Report, catalog
+from pgdep.report.answer import Answer, Bar
 from pgdep.report.contents import Contents
 from pgdep.report.count_table import CountTable
+from pgdep.report.rules import shown_rules
 from pgdep.results import Result
 from pgdep.rows.measuring import Dependency
 from pgdep.rows.network import Edge
 from pgdep.rows.related import Relationship
+from pgdep.rows.rules import FunctionalDependency
 
-OPTIONAL_SECTIONS = ("network", "rules", "related")
-_RULE_OPTIONS = ("columns", "exclude", "weight", "where_sql", "sample", "seed")
+OPTIONAL_SECTIONS = ("segments", "network", "rules", "related")
+_ROW_OPTIONS = ("weight", "where_sql", "sample", "seed")
 _LIMIT_EXCEEDED, _NOT_SUPPORTED, _NO_PRIVILEGE = "54", "0A000", "42501"
-# The readable tables that a foreign key joins to the source, in either direction.
-_JOINS = """
-    SELECT DISTINCT confrelid::regclass::text AS parent, conrelid::regclass::text AS child,
-           confrelid = source AS is_parent, conrelid = source AS is_child
-    FROM pg_catalog.pg_constraint, (SELECT {source}) AS named (source)
-    WHERE contype = 'f' AND conparentid = 0 AND source IN (conrelid, confrelid)
-      AND pg_catalog.has_table_privilege(conrelid, 'SELECT')
-      AND pg_catalog.has_table_privilege(confrelid, 'SELECT')
-    ORDER BY parent, child
-"""
 
 
-class Reporting(Drivers, Rules, Network, Related):
+class Reporting(Drivers, Rules, Network, Related, Exploring):
     """The HTML report."""
 
     def report(
@@ -52,9 +47,9 @@ class Reporting(Drivers, Rules, Network, Related):
         progress: Progress | None = None,
         **options: Unpack[RowOptions],
     ) -> Report:
-        """One page about a table, with the drivers of `target` if that is given.
+        """One page about a table, which starts with what drives `target` if that is given.
 
-        `skip` names sections to leave out: "network", "rules" or "related".
+        `skip` names sections to leave out: "segments", "network", "rules" or "related".
         """
         from pgdep.report.page import render
 
@@ -64,60 +59,115 @@ class Reporting(Drivers, Rules, Network, Related):
                 f'there is no section "{min(unknown)}" to skip',
                 hint=f"Choose from {', '.join(OPTIONAL_SECTIONS)}.",
             )
+        table = str(source)
         chosen: dict[str, Any] = {"columns": columns, "exclude": exclude, "unit": unit, **options}
         chosen = {name: value for name, value in chosen.items() if value is not None}
         with self.snapshot():
             with self._client.suggesting_tables():
-                joins = self._joins(source)
-            if not joins:
-                skipped.add("related")
+                joins = self._joins(table)
+            skipped.update([] if joins else ["related"], ["segments"] if target is None else [])
             stage = _part(
                 progress, 1 + (target is not None) + len(OPTIONAL_SECTIONS) - len(skipped)
             )
             # First, so that a misspelt target is refused before the slow part.
-            drivers = (
-                None if target is None else self.drivers(source, target, progress=stage, **chosen)
-            )
-            contents = self._scanned(source, chosen, stage)
-            contents.drivers = drivers
-            rule_options = {name: chosen[name] for name in _RULE_OPTIONS if name in chosen}
+            answer = None if target is None else self._answer(table, target, chosen, stage)
+            named = {"columns": [*_listed(columns), target]} if columns and target else {}
+            rows, tables = self._scanned(table, chosen | named, stage)
+            contents = Contents(self._origin(table), chosen, Overview(rows), tables, answer)
+            if answer:
+                with _unless_refused(contents, "charts"):
+                    answer.bars = self._bars(table, contents, answer)
+            if answer and "segments" not in skipped:
+                with _unless_refused(contents, "segments"):
+                    answer.segments = self.segments(table, answer.target, progress=stage, **chosen)
             sections: dict[str, Callable[[], Sequence[Any]]] = {
-                "network": lambda: self._edges(contents, stage),
-                "rules": lambda: self.functional_dependencies(
-                    source, progress=stage, **rule_options
-                ),
+                "network": lambda: self._edges(table, contents, stage),
+                "rules": lambda: self._rules(table, contents, stage),
                 "related": lambda: self._verdicts(joins, chosen, stage),
             }
             for name, read in sections.items():
                 if name not in skipped:
-                    _add_section(contents, name, read)
+                    with _unless_refused(contents, name):
+                        contents.sections[name] = read()
         return render(contents)
 
+    def report_schema(self, schema: str, *, progress: Progress | None = None) -> Report:
+        """One page about a schema: its tables, their references, and what `explore` finds."""
+        from pgdep.report.schema import render_schema
+
+        with self.snapshot():
+            findings = self.explore(schema, progress=progress)
+            tables = self.query(catalog.TABLES, [schema])
+            declared = self.query(catalog.FOREIGN_KEYS, [[table["source"] for table in tables]])
+        return render_schema(schema, tables, declared, findings)
+
+    def _answer(
+        self, table: str, target: str, options: dict[str, Any], progress: Progress | None
+    ) -> Answer:
+        drivers = self.drivers(table, target, progress=progress, **options)
+        return Answer(drivers[0].y if drivers else target, drivers)
+
     def _scanned(
-        self, source: Source, options: dict[str, Any], progress: Progress | None
-    ) -> Contents:
-        arguments = {"source": source, **options}
+        self, table: str, options: Mapping[str, object], progress: Progress | None = None
+    ) -> tuple[Result[Dependency], dict[tuple[str, str], CountTable]]:
+        arguments = {"source": table, **options}
         records = self._client.select("(measured).*, counts", "_report_scan", arguments, progress)
-        tables = {
+        return Result.from_records(Dependency, records), {
             (record["x"], record["y"]): CountTable.from_json(record["counts"])
             for record in records
             if record["counts"]
         }
-        return Contents(
-            str(source), options, Overview(Result.from_records(Dependency, records)), tables
-        )
 
-    def _edges(self, contents: Contents, progress: Progress | None) -> Sequence[Edge]:
-        least = contents.weakest_edge
-        pairs = [row for row in contents.linkable_pairs if (row.mu or 0) >= least]
+    def _bars(self, table: str, contents: Contents, answer: Answer) -> dict[str, list[Bar]]:
+        """The target by each driver's commonest values, and by those where it is extreme."""
+        if answer.overall is None:
+            return {}
+        labels = {}
+        for row in answer.charted:
+            counts = contents.table_of(row.x, answer.target)
+            extremes = [value["x_value"] for value in row.leading_values or ()]
+            labels[row.x] = [*dict.fromkeys([*(counts.x_labels if counts else ()), *extremes])]
+        arguments = {
+            **_only(contents.options, "bins", "nulls", *_ROW_OPTIONS),
+            **{"source": table, "y": answer.target, "y_value": answer.y_value},
+            "x_values": Cast(labels, "jsonb"),
+        }
+        bars: dict[str, list[Bar]] = {}
+        for bar in self._client.select("*", "_target_by_values", arguments):
+            bars.setdefault(bar["x"], []).append(Bar(bar["x_value"], bar["n"], bar["mean"]))
+        return bars
+
+    def _edges(self, table: str, contents: Contents, progress: Progress | None) -> Sequence[Edge]:
+        from pgdep.report.network import least_mu
+
+        least = least_mu(contents.notable_pairs)
+        pairs = [row for row in contents.notable_pairs if (row.mu or 0) >= least]
         if not (names := sorted({name for row in pairs for name in (row.x, row.y)})):
             return []
         options: dict[str, Any] = {**contents.options, "columns": names}
-        return self.network(contents.source, min_mu=least, progress=progress, **options)
+        return self.network(table, min_mu=least, progress=progress, **options)
 
-    def _joins(self, source: Source) -> list[dict[str, Any]]:
+    def _rules(
+        self, table: str, contents: Contents, progress: Progress | None
+    ) -> Sequence[FunctionalDependency]:
+        options = _only(contents.options, "columns", "exclude", *_ROW_OPTIONS)
+        rules = self.functional_dependencies(table, progress=progress, **options)
+        pairs = {(row.x, row.y): row for row in contents.overview.rows}
+        for rule in shown_rules(rules, exact=False) + shown_rules(rules, exact=True):
+            pair = pairs.get((rule.x, rule.y or ""))
+            if not pair or (pair.y, pair.x) in contents.rule_tables:
+                continue
+            if pair.status != "ok" or pair.x_bins or pair.y_bins or pair.null_rows:
+                raw = {"columns": [pair.x, pair.y], "nulls": "drop", "unit": []}
+                options |= raw | {"bins": {pair.x: "none", pair.y: "none"}}
+                contents.rule_tables |= self._scanned(table, options)[1]
+            elif counts := contents.table_of(pair.x, pair.y):
+                contents.rule_tables[pair.x, pair.y] = counts
+        return rules
+
+    def _joins(self, table: str) -> list[dict[str, Any]]:
         parameters = Parameters()
-        query = _JOINS.format(source=parameters.add(source, "regclass"))
+        query = catalog.JOINS.format(source=parameters.add(table, "regclass"))
         return self.query(query, parameters.values)
 
     def _verdicts(
@@ -128,7 +178,7 @@ class Reporting(Drivers, Rules, Network, Related):
                 f"these tests read whole tables, so they cannot follow {min(partial)}",
                 sqlstate=_NOT_SUPPORTED,
             )
-        shared = {name: options[name] for name in ("bins", "nulls") if name in options}
+        left_out = {name.lower() for name in _listed(options.get("exclude") or ())}
         return [
             row
             for join in joins
@@ -138,20 +188,30 @@ class Reporting(Drivers, Rules, Network, Related):
                 columns=options.get("columns") if join["is_parent"] else None,
                 child_columns=options.get("columns") if join["is_child"] else None,
                 progress=_part(progress, len(joins)),
-                **shared,
+                **_only(options, "bins", "nulls"),
             )
+            if left_out.isdisjoint((row.x.lower(), (row.y or "").lower()))
         ]
+
+
+def _listed(names: Names) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _only(options: Mapping[str, object], *names: str) -> dict[str, Any]:
+    return {name: options[name] for name in names if name in options}
 
 
 def _part(progress: Progress | None, parts: int) -> Progress | None:
     return (lambda done: progress(done / parts)) if progress else None
 
 
-def _add_section(contents: Contents, name: str, read: Callable[[], Sequence[Any]]) -> None:
+@contextmanager
+def _unless_refused(contents: Contents, section: str) -> Iterator[None]:
     """A section that passes a limit, or needs a privilege, says so and spares the others."""
     try:
-        contents.sections[name] = read()
+        yield
     except Error as error:
         if not (error.sqlstate or "").startswith((_LIMIT_EXCEEDED, _NOT_SUPPORTED, _NO_PRIVILEGE)):
             raise
-        contents.refusals[name] = error.message
+        contents.refusals[section] = error.message

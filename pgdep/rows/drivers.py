@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NotRequired, TypedDict
 
@@ -83,3 +84,11 @@ class Segment(Row):
     unit: str | None
     sample: float | None
     note: str | None
+
+
+def by_side(segments: Iterable[Segment]) -> dict[tuple[str | None, bool], list[Segment]]:
+    """Segments by their y_value and by whether they are high, which come first."""
+    groups: dict[tuple[str | None, bool], list[Segment]] = {}
+    for row in sorted(segments, key=lambda row: row.value < row.overall):
+        groups.setdefault((row.y_value, row.value > row.overall), []).append(row)
+    return groups

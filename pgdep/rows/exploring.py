@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from pgdep.results import Row
 
 FindingKind = Literal["key", "reference", "hierarchy", "copy", "near_rule", "conflict"]
+_HEADINGS = {
+    "conflict": "Copies that disagree with their parent",
+    "key": "Keys that no constraint guarantees",
+    "reference": "References that no constraint guarantees",
+    "near_rule": "Rules that a few rows break",
+    "copy": "Columns that copy others",
+    "hierarchy": "Hierarchies",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,3 +35,11 @@ class Finding(Row):
     ddl: str | None
     n: int
     query: str | None
+
+
+def by_heading(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    """Findings under a heading for each kind, in the order in which the kinds first occur."""
+    groups: dict[str, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(_HEADINGS[finding.kind], []).append(finding)
+    return groups

@@ -1,68 +1,76 @@
 -- What the report needs of a scan: its rows, with their count tables cut down to fit a page.
 
--- For each level of one side, its place among the `most` largest, which stay in the order of their
--- values. All other levels share the place after them.
-CREATE FUNCTION pgdep._largest_levels(
-    levels int[], counts bigint[], labels text[], most int,
-    OUT places int[], OUT shown text[], OUT others bigint
-) LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    WITH totals AS (
-        SELECT level, sum(n) AS total, min(label) AS label
-        FROM (SELECT level, n, NULL FROM unnest(levels, counts) AS cell (level, n)
-              UNION ALL
-              SELECT level, 0, left(label, 200)
-              FROM unnest(labels) WITH ORDINALITY AS listed (label, level)
-        ) AS entries (level, n, label)
-        GROUP BY level
-    ), marked AS (
-        SELECT *, total > 0 AND row_number() OVER (ORDER BY total DESC, level) <= most AS is_shown
-        FROM totals
-    )
-    SELECT array_agg(CASE WHEN is_shown THEN place ELSE most + 1 END ORDER BY level),
-           array_agg(label ORDER BY level) FILTER (WHERE is_shown),
-           count(*) FILTER (WHERE total > 0 AND NOT is_shown)
-    FROM (SELECT *, count(*) FILTER (WHERE is_shown) OVER (ORDER BY level) AS place
-          FROM marked) AS placed
+-- The labels of the commonest levels of one side of a count table, in the order of their values.
+CREATE FUNCTION pgdep._shown_labels(
+    request pgdep._request, side pgdep._column, levels int[], counts bigint[], all_labels text[],
+    most int
+) RETURNS text[]
+LANGUAGE sql STABLE AS $$
+    SELECT labels FROM pgdep._sorted_side(request, side, '{}', ARRAY(
+        SELECT label FROM unnest(levels, counts) AS cell (level, n)
+        JOIN unnest(all_labels) WITH ORDINALITY AS listed (label, level) USING (level)
+        WHERE label IS NOT NULL OR NOT request.drop_nulls
+        GROUP BY level, label ORDER BY sum(n) DESC, label COLLATE "C" LIMIT most))
 $$;
 
--- Labels, the number of other levels, and cells as [place of x, place of y, rows].
-CREATE FUNCTION pgdep._short_table(cells pgdep._cells, side int) RETURNS json
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+-- Labels, the number of other levels, and cells as [place of x, place of y, rows]. The other levels
+-- share the place after those shown.
+CREATE FUNCTION pgdep._short_table(cells pgdep._cells, x_shown text[], y_shown text[]) RETURNS json
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    xs CONSTANT record := pgdep._largest_levels(cells.x, cells.n, cells.x_labels, side);
-    ys CONSTANT record := pgdep._largest_levels(cells.y, cells.n, cells.y_labels, side);
-    x_places CONSTANT int[] := xs.places;
-    y_places CONSTANT int[] := ys.places;
+    x_places CONSTANT int[] := ARRAY(SELECT array_position(x_shown, unnest(cells.x_labels)));
+    y_places CONSTANT int[] := ARRAY(SELECT array_position(y_shown, unnest(cells.y_labels)));
 BEGIN
-    RETURN json_build_object(
-        'x_labels', xs.shown, 'x_others', xs.others, 'y_labels', ys.shown, 'y_others', ys.others,
-        'cells', ARRAY(SELECT ARRAY[x_places[x], y_places[y], sum(n)::bigint]
-                       FROM unnest(cells.x, cells.y, cells.n) AS cell (x, y, n)
-                       GROUP BY x_places[x], y_places[y]));
+    RETURN (
+        WITH placed AS (
+            SELECT *, x_places[x] AS down, y_places[y] AS across
+            FROM unnest(cells.x, cells.y, cells.n) AS cell (x, y, n)
+        )
+        SELECT json_build_object(
+            'x_labels', ARRAY(SELECT left(unnest(x_shown), 200)),
+            'y_labels', ARRAY(SELECT left(unnest(y_shown), 200)),
+            'x_others', count(DISTINCT x) FILTER (WHERE down IS NULL),
+            'y_others', count(DISTINCT y) FILTER (WHERE across IS NULL),
+            'cells', ARRAY(SELECT ARRAY[coalesce(down, cardinality(x_shown) + 1),
+                                        coalesce(across, cardinality(y_shown) + 1), sum(n)::bigint]
+                           FROM placed GROUP BY down, across))
+        FROM placed HAVING count(*) > 0);
 END
 $$;
 
--- One row of each tested pair has its count table, unless that is very large.
+-- One row of each pair has its count table, unless that is very large.
 CREATE FUNCTION pgdep._scan_with_tables(request pgdep._request, wanted text[])
 RETURNS TABLE (measured pgdep.dependency, counts json)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB'
 SET enable_nestloop = off SET jit = off AS $$
 DECLARE
-    names CONSTANT text[] := pgdep._scanned_names(request, wanted);
-    pairs CONSTANT float8 := greatest(1, cardinality(names) * (cardinality(names) - 1) / 2);
+    width CONSTANT int := cardinality(pgdep._scanned_names(request, wanted));
+    pairs CONSTANT float8 := greatest(1, width * (width - 1) / 2);
     -- The more pairs there are, the less each may take of the server's memory and of the page.
-    kept_cells CONSTANT int := least(50000, greatest(200, 2e7 / pairs));
-    side CONSTANT int := least(30, greatest(5, sqrt(6e5 / pairs)));
+    kept_cells CONSTANT int := least(20000, greatest(200, 5e6 / pairs));
+    most_shown CONSTANT int := least(30, greatest(5, sqrt(6e5 / pairs)));
     scanned CONSTANT record := pgdep._scan(request, wanted, kept_cells);
+    columns CONSTANT pgdep._column[] := scanned.columns;
 BEGIN
     RETURN QUERY
-    SELECT result, CASE WHEN first > 0 AND 'ok' IN ((result).status, reverse.status) THEN
-        pgdep._short_table(
-            CASE WHEN request.drop_nulls THEN pgdep._without_nulls(cells) ELSE cells END, side) END
+    WITH shown AS MATERIALIZED (
+        SELECT place, pgdep._shown_labels(
+                   request, columns[place], levels, n, all_labels, most_shown) AS labels
+        FROM (SELECT DISTINCT ON (place) side.*, (cells).n
+              FROM unnest(scanned.tables), LATERAL (
+                  VALUES (first, (cells).x, (cells).x_labels), (second, (cells).y, (cells).y_labels)
+              ) AS side (place, levels, all_labels)) AS sides
+    ), short AS MATERIALIZED (
+        SELECT columns[first].name AS x, columns[second].name AS y, pgdep._short_table(
+                   CASE WHEN request.drop_nulls THEN pgdep._without_nulls(cells) ELSE cells END,
+                   of_x.labels, of_y.labels) AS short_table
+        FROM unnest(scanned.tables)
+        JOIN shown AS of_x ON of_x.place = first JOIN shown AS of_y ON of_y.place = second
+    )
+    SELECT result, short_table
     FROM (SELECT ranked, row_number() OVER () FROM pgdep._ranked(scanned.results) AS ranked)
         AS listed (result, place)
-    JOIN unnest(scanned.results) AS reverse ON (reverse.x, reverse.y) = ((result).y, (result).x)
-    LEFT JOIN unnest(scanned.tables) ON (names[first], names[second]) = ((result).x, (result).y)
+    LEFT JOIN short ON (x, y) = ((result).x, (result).y)
     ORDER BY place;
 END
 $$;

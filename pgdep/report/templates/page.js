@@ -1,4 +1,4 @@
-// Draws the figures and opens count tables. Users' text only ever reaches textContent.
+// Opens count tables. Users' text only ever reaches textContent.
 "use strict";
 
 const report = JSON.parse(document.getElementById("data").textContent);
@@ -14,68 +14,67 @@ function add(parent, tag, text = "", className = "") {
   );
 }
 
-// Each heading is [text, class], so that NULL looks different from the text "NULL".
-function headings(labels, others) {
-  const special = new Map([[null, "NULL"], ["", "empty"]]);
+// Each heading is [text, class], so that a missing value looks different from the text "missing".
+function headings({ labels, others }) {
+  const special = new Map([[null, "missing"], ["", "empty"]]);
   const named = labels.map((text) => (special.has(text) ? [special.get(text), "aside"] : [text]));
   return others ? [...named, [`${whole(others)} more`, "aside"]] : named;
 }
 
-function countTable(x, y) {
-  const stored = report.tables[`${x},${y}`] ?? report.tables[`${y},${x}`];
-  if (!stored) return null;
-  const sides = [
-    headings(stored.x_labels, stored.x_others),
-    headings(stored.y_labels, stored.y_others),
-  ];
-  return `${x},${y}` in report.tables
-    ? [...sides, stored.counts]
-    : [...sides.reverse(), transposed(stored.counts)];
+// A table is stored one way only.
+function countTable(tables, x, y) {
+  const reverse = tables[[y, x]];
+  return tables[[x, y]] ?? (reverse && { x: reverse.y, y: reverse.x, counts: transposed(reverse.counts) });
 }
 
-function fill(table, x, y, [xHeadings, yHeadings, counts]) {
+function fill(element, corner, { x, y, counts }) {
   const totals = transposed(counts).map(sum);
-  const head = add(add(table, "thead"), "tr");
-  add(head, "th", `${report.names[x]} \u2193  ${report.names[y]} \u2192`, "aside");
-  for (const heading of [...yHeadings, ["All rows", "aside"]]) add(head, "th", ...heading);
-  const body = add(table, "tbody");
+  const head = add(add(element, "thead"), "tr");
+  add(head, "th", corner, "aside");
+  for (const heading of [...headings(y), ["All rows", "aside"]]) add(head, "th", ...heading);
+  const body = add(element, "tbody");
   [...counts, totals].forEach((row, place) => {
+    if (!sum(row)) return;
     const line = add(body, "tr");
-    add(line, "th", ...(xHeadings[place] ?? ["All rows", "aside"]));
+    add(line, "th", ...(headings(x)[place] ?? ["All rows", "aside"]));
     row.forEach((n, column) => {
-      const share = n / sum(row);
       const cell = add(line, "td", n ? whole(n) : "");
-      if (n) add(cell, "small", `${(100 * share).toFixed(1)}%`);
+      if (!n) return;
+      const share = n / sum(row);
       const excess = share - totals[column] / sum(totals);
       const colour = excess > 0 ? "43 131 201" : "234 128 44";
-      if (n) cell.style.background = `rgb(${colour} / ${0.6 * Math.abs(excess) ** 0.75})`;
+      add(cell, "small", `${(100 * share).toFixed(1)}%`);
+      cell.style.background = `rgb(${colour} / ${0.6 * Math.abs(excess) ** 0.75})`;
     });
     add(line, "td", whole(sum(row)));
   });
 }
 
-function openPair(x, y) {
+function openPair(x, y, isRule = false) {
+  const table = countTable(isRule ? report.ruleTables : report.tables, x, y);
+  const measures = isRule ? "The values as they are, without missing ones." : report.measures[[x, y]];
   find("h2").textContent = `${report.names[x]} \u2192 ${report.names[y]}`;
-  find("#measures").textContent = report.measures[`${x},${y}`];
-  find("#reverse").onclick = () => openPair(y, x);
-  find("table").replaceChildren();
-  const table = countTable(x, y);
-  if (table) fill(find("table"), x, y, table);
+  find("#measures").textContent = measures ?? "This pair cannot be tested.";
+  find("#reverse").onclick = () => openPair(y, x, isRule);
   find("#key").hidden = !table;
-  find("#too-large").hidden = !!table;
+  find("#too-large").hidden = !!table || !measures;
+  find("table").replaceChildren();
+  if (table) fill(find("table"), `${report.names[x]} \u2193 ${report.names[y]} \u2192`, table);
   if (!dialog.open) dialog.showModal();
+  find(".scrolls").scrollTo(0, 0);
 }
 
-for (const [id, { data, layout }] of Object.entries(report.figures)) {
-  Plotly.newPlot(id, data, layout, { displayModeBar: false }).then((chart) =>
-    chart.on("plotly_click", ({ points: [point] }) => {
-      const pair = id === "heatmap" ? [point.y, point.x] : point.customdata?.split(",");
-      if (pair && `${pair}` in report.measures) openPair(...pair);
-    }),
-  );
-}
-for (const button of document.querySelectorAll("[data-pair]")) {
-  button.onclick = () => openPair(...button.dataset.pair.split(","));
+document.querySelector("main").onclick = ({ target }) => {
+  const opener = target.closest("[data-pair]");
+  if (opener) openPair(...opener.dataset.pair.split(","), "rule" in opener.dataset);
+};
+// A notebook's frame may not submit forms, so the button does the work.
+for (const form of document.forms) {
+  form.hidden = false;
+  form.querySelector("button").onclick = (event) => {
+    event.preventDefault();
+    openPair(form.elements.x.value, form.elements.y.value);
+  };
 }
 find("#close").onclick = () => dialog.close();
 dialog.onclick = ({ target }) => target === dialog && dialog.close();
