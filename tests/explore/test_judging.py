@@ -80,6 +80,12 @@ def test_a_repeat_beyond_the_sample_spoils_a_key(explored):
     assert (key.columns, key.exceptions, key.ddl) == (["id"], 2, None)
 
 
+def test_a_remark_that_happens_to_be_unique_is_not_the_primary_key(explored):
+    columns = "i / 3 AS order_id, i % 3 AS line, md5(i::text) AS remark, hashint4(i) AS cents"
+    (key,) = explored(table("t", 300, columns), "key")
+    assert key.ddl == "ALTER TABLE public.t ADD PRIMARY KEY (order_id, line);"
+
+
 def test_a_column_that_repeats_another_is_a_copy_whatever_their_types(explored):
     found = explored(table("t", 200, "i / 8.0 AS a, (i / 8.0)::numeric(9, 4) AS b, i AS c"), "copy")
     assert [one.explanation for one in found] == ["t.b repeats t.a."]

@@ -25,7 +25,7 @@ $$;
 -- How often two columns, by their places, hold the same value in a few rows, and how often they
 -- would by chance. Each row is one bit.
 CREATE FUNCTION pgdep._likely_copies(
-    child pgdep._explored, parent pgdep._explored, alias text, joining text
+    child pgdep._explored, parent pgdep._explored, alias text, joining text, wanted float8
 ) RETURNS TABLE (place int, original int, agreement float8, chance float8)
 LANGUAGE sql STABLE AS $$
     SELECT * FROM pgdep._read(child.request, pgdep._fill($sql$
@@ -53,7 +53,7 @@ LANGUAGE sql STABLE AS $$
         'theirs', (SELECT string_agg(pgdep._spelling(one, alias), ', ')
                    FROM unnest(parent.columns) AS one),
         'names', pgdep._name_list(pgdep._readable_columns(child.source)),
-        'rows', pgdep._rows_from(pgdep._some_rows(child, 200)),
+        'rows', pgdep._rows_from(pgdep._some_rows(child, wanted)),
         'join', joining)))
         AS alike (place int, original int, agreement float8, chance float8)
 $$;
@@ -72,6 +72,10 @@ DECLARE
     joining CONSTANT text :=
         ' JOIN ' || (parent.request).relation || ' AS parent ON ' || pgdep._joining(reference);
     source CONSTANT text := format('FROM %s AS child%s', (child.request).relation, joining);
+    -- So that 200 rows have a parent, however many have none.
+    wanted CONSTANT float8 := 200.0 * child.sampled / (
+        SELECT greatest(coalesce(min(filled), child.sampled), 1)
+        FROM unnest(child.sketches) WHERE name = ANY (reference.via));
     candidates pgdep._copy[];
     chances float8[];
     tallies text;
@@ -82,11 +86,13 @@ BEGIN
            array_agg(chance),
            string_agg(format('count(child.%I), count(*) FILTER (WHERE %s)', own.name, differs), ',')
     INTO candidates, chances, tallies
-    FROM pgdep._likely_copies(child, parent, alias, joining) AS likely
+    FROM (SELECT *, row_number() OVER (PARTITION BY place ORDER BY agreement DESC, original) AS rank
+          FROM pgdep._likely_copies(child, parent, alias, joining, wanted)) AS likely
     JOIN unnest(child.sketches) AS own USING (place)
     JOIN unnest(parent.sketches) AS theirs ON theirs.place = original,
     pgdep._differing(child.columns[own.place], parent.columns[original], alias) AS differs
-    WHERE chance < 1 AND 1 - agreement <= (1.5 * tolerance + 0.05) * (1 - chance)
+    WHERE rank <= 3 AND chance < 1
+      AND 1 - agreement <= (1.5 * tolerance + 0.05) * (1 - chance)
       AND CASE WHEN reference IS NULL THEN original < own.place
                ELSE own.name <> ALL (reference.via)
                     AND theirs.name <> ALL (reference.parent_key) END;

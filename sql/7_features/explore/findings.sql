@@ -134,7 +134,8 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     copied CONSTANT text[] := ARRAY(SELECT name FROM unnest(copies));
     spoilt CONSTANT text[] := ARRAY(SELECT name FROM unnest(copies) WHERE exceptions > 0);
-    rules pgdep._found_rule[] := pgdep._table_rules(explored);
+    rules pgdep._found_rule[] := pgdep._table_rules(
+        explored, ARRAY(SELECT name FROM unnest(copies) WHERE reference IS NULL));
 BEGIN
     RETURN QUERY
     SELECT 'copy', explored.label, pair[2:], explored.label, pair[:1], 0::bigint,

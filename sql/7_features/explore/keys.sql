@@ -81,40 +81,47 @@ DECLARE
         FROM pg_index, pgdep._attribute_names(indrelid, (indkey::int2[])[:indnkeyatts - 1]) AS names
         WHERE indrelid = explored.source AND indisunique AND indisvalid AND indpred IS NULL
           AND indexprs IS NULL AND names <@ ARRAY(SELECT name FROM unnest(explored.columns)));
-    key pgdep._table_key := ROW(explored.source, NULL, NULL, 0);
+    declared CONSTANT int := cardinality(keys);
+    -- Unique columns that look like no key. They come last, so as not to pass for the main one.
+    lesser pgdep._table_key[] := '{}'::pgdep._table_key[];
+    key pgdep._table_key := ROW(explored.source, NULL, 'other', 0);
     candidate record;
 BEGIN
     FOR candidate IN
-        SELECT ARRAY[name] AS names, levels = filled AS is_distinct, is_id
+        SELECT ARRAY[name] AS names, levels = filled AS is_distinct, is_id, place
         FROM unnest(explored.sketches) AS one, pgdep._is_named_like_id(name) AS is_id
         WHERE filled = explored.sampled AND filled > 1 AND levels >= (1 - most_repeats) * filled
           AND pgdep._could_identify(one) AND ARRAY[name] NOT IN (SELECT names FROM unnest(keys))
-          AND (is_id OR place = 1 OR is_word OR family = 'integer')
+          AND (is_id OR place = 1 OR is_word OR high - low < 10 * explored.rows)
         ORDER BY is_id DESC, place
     LOOP
         key.names := candidate.names;
-        key.standing := CASE WHEN keys = '{}' THEN 'main' ELSE 'other' END;
-        IF candidate.is_distinct AND pgdep._holds_as_key(explored, key.names) THEN
-            key.exceptions := 0;
+        key.exceptions := CASE
+            WHEN candidate.is_distinct AND pgdep._holds_as_key(explored, key.names) THEN 0
+            WHEN keys = '{}' AND candidate.is_id THEN pgdep._rows_given(
+                explored.request, pgdep._duplicates_query((explored.request).relation, key.names))
+        END;
+        CONTINUE WHEN (key.exceptions <= most_repeats * explored.rows) IS NOT TRUE;
+        IF candidate.is_id OR candidate.place = 1 THEN
             keys := keys || key;
-        ELSIF keys = '{}' AND candidate.is_id THEN
-            key.exceptions := pgdep._rows_given(
-                explored.request, pgdep._duplicates_query((explored.request).relation, key.names));
-            IF key.exceptions <= most_repeats * explored.rows THEN
-                keys := keys || key;
-            END IF;
+        ELSE
+            lesser := lesser || key;
         END IF;
     END LOOP;
 
     -- Beside a surrogate key, only a natural key of two columns is looked for.
     FOR size IN 2 .. CASE WHEN keys = '{}' THEN 3 ELSE 2 END LOOP
         EXIT WHEN EXISTS (SELECT FROM unnest(keys) WHERE cardinality(names) > 1);
-        key := ROW(explored.source, pgdep._composite_key(explored, size),
-                   CASE WHEN keys = '{}' THEN 'main' ELSE 'other' END, 0);
+        key := ROW(explored.source, pgdep._composite_key(explored, size), 'other', 0);
         IF key.names IS NOT NULL THEN
             keys := keys || key;
         END IF;
     END LOOP;
+
+    keys := keys || lesser;
+    IF declared = 0 AND keys <> '{}' THEN
+        keys[1].standing := 'main';
+    END IF;
     RETURN keys;
 END
 $$;

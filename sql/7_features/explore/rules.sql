@@ -3,7 +3,8 @@
 CREATE TYPE pgdep._found_rule AS (x int, y int, mu float8, n bigint, levels bigint, broken bigint);
 
 -- The rules that hold exactly or nearly, and not by chance. Each leaves out its rows with a NULL.
-CREATE FUNCTION pgdep._table_rules(explored pgdep._explored) RETURNS pgdep._found_rule[]
+CREATE FUNCTION pgdep._table_rules(explored pgdep._explored, left_out text[])
+RETURNS pgdep._found_rule[]
 -- Counting would report its progress as that of a whole call.
 LANGUAGE sql STABLE SET client_min_messages = notice AS $$
     WITH likely AS (
@@ -12,6 +13,7 @@ LANGUAGE sql STABLE SET client_min_messages = notice AS $$
         -- Some of x's pairs would differ in y by chance, and hardly any do.
         WHERE x.place <> y.place AND x.levels > 1 AND x.pairs * (1 - y.agreeing) >= 3
           AND x.follows[y.place] - y.agreeing >= 0.7 * (1 - y.agreeing)
+          AND NOT ARRAY[x.name, y.name] && left_out
     )
     SELECT ARRAY(
         SELECT ROW(x, y, (result).mu, (result).n, (result).x_levels,
