@@ -19,7 +19,7 @@ from causallearn.search.ConstraintBased.PC import pc
 import pgdep
 from benchmarks import by_hand
 from benchmarks.scan import best
-from benchmarks.shapes import few_levels, load, select
+from benchmarks.shapes import load
 from pgdep.local_server import LocalServer
 
 Answer = TypeVar("Answer")
@@ -60,25 +60,6 @@ def agree(holds: bool, what: str) -> None:
 def labelled_pairs(path: str) -> list[tuple[str, str]]:
     with Path(os.environ["PGDEP_TEST_DATA"], path).open() as file:
         return [(row[0], row[1]) for row in csv.reader(file)][1:]
-
-
-def drivers(bench: Bench) -> None:
-    chance = "0.05 + 0.2 * (c0 = 1)::int + 0.15 * (c1 = 'north')::int + 0.1 * (c4 = 2)::int"
-    rows = select(few_levels(20, 16), bench.rows)
-    bench.create("churn", f"SELECT *, random() < {chance} AS y FROM ({rows}) AS drawn")
-    xs = [f"c{place}" for place in range(20)]
-
-    def steps() -> list[str]:
-        taken = {driver.step or 0: driver.x for driver in bench.db.drivers("churn", "y")}
-        return [x for step, x in sorted(taken.items()) if step]
-
-    # It takes a fourth round to see that nothing more is gained.
-    ours, theirs = bench.race(
-        f"drivers, {bench.rows:,} x 21, three steps",
-        steps,
-        lambda: by_hand.greedy_steps(bench.connection, "churn", xs, "y", 4)[:3],
-    )
-    agree(ours == theirs, "steps")
 
 
 def violations(bench: Bench) -> None:
@@ -147,7 +128,7 @@ def network(bench: Bench) -> None:
         race_network(bench, name)
 
 
-PARTS = {part.__name__: part for part in (drivers, violations, rules, network)}
+PARTS = {part.__name__: part for part in (violations, rules, network)}
 
 
 @click.command(help=__doc__)

@@ -54,7 +54,9 @@ def with_pysubgroup(bench: Bench, table: str, depth: int) -> list[np.ndarray]:
     task = pysubgroup.SubgroupDiscoveryTask(
         frame, target, selectors, quality, result_set_size=10, depth=depth
     )
-    return [group.covers(frame) for _, group, _ in pysubgroup.BeamSearch().execute(task).results]
+    with np.errstate(invalid="ignore"):
+        found = pysubgroup.BeamSearch().execute(task)
+    return [group.covers(frame) for _, group, _ in found.results]
 
 
 def planted(bench: Bench, trials: int) -> None:

@@ -80,12 +80,13 @@ class Engine:
         source: str | Query,
         y: str,
         *,
+        y_value: object = None,
         alpha: float | None = None,
         max_steps: int | None = None,
         **options: Unpack[ScanOptions],
     ) -> Result[Driver]:
         """Every other column against y, strongest first, and which do best together."""
-        search = {"y": y, "alpha": alpha, "max_steps": max_steps, **options}
+        search = {"y": y, "y_value": y_value, "alpha": alpha, "max_steps": max_steps, **options}
         return self._call(self.database.drivers, source, search)
 
     def refresh(self, source: str, label: str | None = None, **options: Unpack[ScanOptions]) -> int:

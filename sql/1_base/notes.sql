@@ -72,6 +72,7 @@ BEGIN
             'Likely leak: it is filled in only where {{y}} has one value, so it may follow from it.'
         WHEN 'leaks_left_out' THEN 'Left out as likely leaks: {{names}}.'
         WHEN 'sample_searched' THEN 'A sample was searched and tested. The figures are of all rows.'
+        WHEN 'nothing_to_follow' THEN 'No declared foreign key leads to a table that you may read.'
         WHEN 'null_targets' THEN 'Left out: {{rows}} rows in which {{y}} is NULL.'
         WHEN 'children_may_explain' THEN
             'It does not matter at an equal number of children, so their number may explain it.'

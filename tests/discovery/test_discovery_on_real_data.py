@@ -52,4 +52,15 @@ def test_late_arrivals_follow_late_departures(conn, db, real_data):
     found = db.drivers("flights", "arr_delay", bins={"arr_delay": [15]}, nulls="drop", max_steps=1)
     assert (found[0].x, found[0].step) == ("dep_delay", 1)
     assert found[0].leading_values[0]["rate"] > 0.99
-    assert not any(driver.identifier for driver in found[:10])
+    assert {driver.x for driver in found if driver.identifier} == {"flight", "tailnum"}
+
+
+def test_house_prices_are_answered_in_dollars(conn, db, real_data):
+    load(conn, real_data / "single/ames")
+    first = db.drivers("ames", "sale_price", max_steps=1)[0]
+    assert (first.x, first.step) == ("neighborhood", 1)
+    assert first.strength == pytest.approx(0.42, abs=0.01)
+    dearest = conn.execute("""SELECT neighborhood, avg(sale_price)::float8 FROM ames
+                              GROUP BY 1 ORDER BY 2 DESC LIMIT 1""").fetchone()
+    highest = first.leading_values[0]
+    assert (highest["x_value"], highest["mean"]) == (dearest[0], pytest.approx(dearest[1]))

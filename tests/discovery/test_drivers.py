@@ -48,10 +48,10 @@ def test_every_other_column_has_the_measures_of_tau(churn):
         assert (driver.mu, driver.log10_p) == pytest.approx((alone.mu, alone.log10_p))
 
 
-def test_order_is_by_strength_and_then_the_untestable(churn):
+def test_order_is_by_evidence_and_then_strength_with_identifiers_after(churn):
     _, drivers, _ = churn
     assert [driver.x for driver in drivers] == [
-        *("reason", "cohort", "plan", "plan_name", "region", "echo", "noise", "country", "id")
+        *("reason", "plan", "plan_name", "region", "echo", "cohort", "noise", "country", "id")
     ]
 
 
@@ -79,7 +79,7 @@ def test_leaks_identifiers_and_duplicates_are_marked(churn):
     _, drivers, _ = churn
     assert [d.x for d in drivers if d.leak] == ["reason"]
     assert "leak" in drivers[0].note
-    assert {d.x for d in drivers if d.identifier} == {"id"}
+    assert {d.x for d in drivers if d.identifier} == {"id", "cohort"}
     assert {d.x: d.same_as for d in drivers if d.same_as} == {"plan_name": "plan"}
 
 
@@ -218,7 +218,10 @@ def test_a_foreign_key_with_many_values_takes_no_step(conn, db):
                     ALTER TABLE t ADD FOREIGN KEY (buyer) REFERENCES buyers""")
     found = db.drivers("t", "y")
     assert steps(found) == ["region"]
-    assert not any(driver.leak for driver in found)
+    assert [(d.x, d.identifier, d.leak) for d in found] == [
+        ("region", False, False),
+        ("buyer", True, False),
+    ]
 
 
 def test_a_label_of_customers_is_tested_on_customers(conn, db):

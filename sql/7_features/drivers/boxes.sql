@@ -31,7 +31,7 @@ CREATE TYPE pgdep._box AS (
 
 -- What the search maximises: the evidence for a group beyond its cost and about that of any search,
 -- less a little for each item to read. By evidence alone, the best group is a bland third of the
--- rows. Dividing by the root of its size prefers the striking part, yet keeps a uniform group whole.
+-- rows. Dividing by the root of its size prefers the striking part, and keeps an even group whole.
 CREATE FUNCTION pgdep._merit(n float8, mean float8, items bigint, cost float8) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN least(n * mean * abs(mean) / 2 * 0.96::float8 ^ items - cost - 15,

@@ -31,7 +31,7 @@ BEGIN
     extremes := pgdep._leading_values(study, ARRAY(
         SELECT place FROM unnest(ranking) WITH ORDINALITY AS ranked (place, rank)
         JOIN unnest(study.drivers) WITH ORDINALITY ON ordinality = place
-        WHERE p_value <= 0.05 AND NOT pgdep._names_things(study.columns[place], x_levels)
+        WHERE p_value <= 0.05 AND NOT identifier
         ORDER BY step, leak OR same_as IS NOT NULL, rank));
     FOREACH at IN ARRAY ranking LOOP
         driver := study.drivers[at];
@@ -65,7 +65,7 @@ CALL pgdep._comment_on('driver',
     'gain', 'The strength of x, given the columns of the earlier steps.',
     'same_as', 'A column, at least as strong, that says the same as x.',
     'leak', 'Whether x predicts y so well that one may be derived from the other.',
-    'identifier', 'Whether x is a key, or hardly repeats.',
+    'identifier', 'Whether x has so many values that it names things.',
     'gain_p', 'The p-value of gain, times the number of columns that competed.',
     'combined_mu', 'The mu of x together with the columns of the earlier steps.',
     'combined_strength', 'Their strength together.',

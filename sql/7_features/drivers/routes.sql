@@ -26,6 +26,17 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
       AND pgdep._is_unique(parent, parent_key)
 $$;
 
+-- Whether the children of one parent are all equal in their own columns of the key.
+CREATE FUNCTION pgdep._groups_by_parent(key pgdep._reference) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT pgdep._period_of(key.parent, key.parent_key) IS NULL AND NOT EXISTS (
+        SELECT FROM unnest(key.parent_key, key.via) AS names (up, down)
+        JOIN pg_attribute AS above ON above.attrelid = key.parent AND above.attname = up
+        JOIN pg_attribute AS below ON below.attrelid = key.child AND below.attname = down
+        JOIN pg_collation ON oid = above.attcollation
+        WHERE NOT collisdeterministic AND below.attcollation <> oid)
+$$;
+
 -- Nearest first. A way takes no key twice, which ends every cycle.
 CREATE FUNCTION pgdep._routes(source regclass, follow int) RETURNS pgdep._route[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -45,7 +56,8 @@ BEGIN
     ), ways AS (
         (SELECT *, false AS leads_down FROM upward WHERE joins <> '{}' LIMIT most + 1)
         UNION ALL
-        SELECT child, ARRAY[key], true FROM pgdep._followable(source) AS key WHERE parent = source
+        SELECT child, ARRAY[key], true FROM pgdep._followable(source) AS key
+        WHERE parent = source AND pgdep._groups_by_parent(key)
     ), named AS (
         SELECT ways.*, concat_ws(' -> ',
                    CASE WHEN count(*) OVER (PARTITION BY relname, leads_down) > 1

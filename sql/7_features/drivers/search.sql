@@ -19,8 +19,10 @@ BEGIN
         FROM (SELECT DISTINCT cells.x_labels[x] FROM unnest(cells.x) AS x) AS seen (label),
              LATERAL (SELECT CASE
                  WHEN label IN ('outside', 'NaN') THEN NULL
+                 WHEN study.followed[axis.place].summary = 'count' AND one.bins IS NULL
+                     THEN label::numeric
                  WHEN one.is_ordered THEN array_position(one.labels, label)
-                 WHEN one.reason = 'few_values' AND one.type <> 'interval'
+                 WHEN one.reason = 'few_values' AND NOT pgdep._is_named_like_id(one.name)
                       AND label ~ '^-?[0-9.]+$' THEN label::numeric END) AS ranked (rank);
         axis.has_sets := NOT one.is_ordered AND (axis.in_order = 0 OR one.kind = 'integer')
                          AND study.followed[axis.place].summary IS DISTINCT FROM 'count';

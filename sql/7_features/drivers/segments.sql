@@ -54,11 +54,9 @@ DECLARE
     conditions CONSTANT text[] := ARRAY(
         SELECT (SELECT string_agg(pgdep._own_condition(study, search.axes[place], levels), ' AND ')
                 FROM unnest(choices)) FROM unnest(boxes));
-    all_rows pgdep._request := study.own_rows;
+    all_rows pgdep._request := pgdep._unsampled(study.own_rows);
     summaries pgdep._summary[];
 BEGIN
-    all_rows.sample := NULL;
-    all_rows.drawn_by := NULL;
     all_rows.parallel_safe := (study.request).parallel_safe;
     summaries := pgdep._summaries(all_rows, ARRAY(
         SELECT pgdep._summary_query(pgdep._where(all_rows, coalesce(conditions[asked], 'true')),

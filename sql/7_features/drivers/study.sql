@@ -101,10 +101,14 @@ BEGIN
                            || CASE WHEN request.where_sql ~ '--' THEN E'\n)' ELSE ')' END;
     IF target.nulls > 0 AND lower(nulls) IS DISTINCT FROM 'level' THEN
         request := pgdep._where_present(request, target.y);
-        study.notes := pgdep._note('null_targets', jsonb_build_object('y', y, 'rows', target.nulls));
+        study.notes :=
+            pgdep._note('null_targets', jsonb_build_object('y', y, 'rows', target.nulls));
         study.row_condition := concat_ws(
             ' AND ', study.row_condition, (target.y).value || ' IS NOT NULL');
         target.nulls := 0;
+    END IF;
+    IF follow > 0 AND routes = '{}' THEN
+        study.notes := pgdep._notes(study.notes, pgdep._note('nothing_to_follow'));
     END IF;
     study.target := target;
     request := pgdep._with_estimate(
@@ -201,7 +205,6 @@ CREATE FUNCTION pgdep._ordinary_places(study pgdep._study) RETURNS int[]
 LANGUAGE sql IMMUTABLE AS $$
     SELECT ARRAY(
         SELECT ordinality::int FROM unnest(study.drivers) WITH ORDINALITY
-        WHERE status = 'ok' AND NOT leak AND same_as IS NULL
-          AND NOT pgdep._names_things(study.columns[ordinality], x_levels)
+        WHERE status = 'ok' AND NOT leak AND NOT identifier AND same_as IS NULL
           AND (study.followed[ordinality].summary <> 'count' AND p_value > 0.01) IS NOT TRUE)
 $$;

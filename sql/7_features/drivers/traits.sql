@@ -13,12 +13,6 @@ LANGUAGE sql IMMUTABLE AS $$
     ) AS totalled (filled, empty, all_filled, all_empty)
 $$;
 
--- Whether a column tells so many things apart that nothing could be learnt within each.
-CREATE FUNCTION pgdep._names_things(x pgdep._column, levels bigint) RETURNS boolean
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT x.role IN ('identifier', 'key') OR (x.may_be_entity AND levels > 200) IS TRUE
-$$;
-
 CREATE FUNCTION pgdep._driver(
     x pgdep._column, y pgdep._column, result pgdep.dependency, cells pgdep._cells, same_as text
 ) RETURNS pgdep.driver
@@ -30,10 +24,12 @@ DECLARE
     remark text;
 BEGIN
     driver.same_as := same_as;
-    driver.identifier := x.role IN ('identifier', 'key') OR result.status = 'key_x';
+    -- Customers repeat, so they can be counted, but "the customer" is no answer.
+    driver.identifier := (x.role IN ('identifier', 'key') OR result.status = 'key_x'
+                          OR x.may_be_entity AND result.x_levels > 200) IS TRUE;
     remark := CASE
         WHEN result.status <> 'ok' THEN NULL
-        WHEN pgdep._names_things(x, result.x_levels) THEN 'names_things'
+        WHEN driver.identifier THEN 'names_things'
         WHEN result.p_value > 0.01 THEN NULL
         WHEN result.strength >= leaking THEN 'leak'
         WHEN pgdep._is_filled_by_outcome(cells) THEN 'filled_by_outcome' END;
