@@ -31,7 +31,7 @@ BEGIN
     extremes := pgdep._leading_values(study, ARRAY(
         SELECT place FROM unnest(ranking) WITH ORDINALITY AS ranked (place, rank)
         JOIN unnest(study.drivers) WITH ORDINALITY ON ordinality = place
-        WHERE p_value <= 0.05 AND NOT identifier
+        WHERE (q_value <= 0.05 OR step > 0) AND NOT identifier
         ORDER BY step, leak OR same_as IS NOT NULL, rank));
     FOREACH at IN ARRAY ranking LOOP
         driver := study.drivers[at];
