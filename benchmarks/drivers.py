@@ -2,7 +2,8 @@
 
 Run `python -m benchmarks.drivers [PART]...`. Times are in seconds, the best of --repeats, and a
 ratio is the peer's time over ours. The part shuffled reads public data from the folder that
-PGDEP_TEST_DATA names.
+PGDEP_TEST_DATA names. pysubgroup asks for an old numpy but runs with ours, so install it with
+`pip install --no-deps pysubgroup`, beside scikit-learn and statsmodels.
 """
 
 import io
