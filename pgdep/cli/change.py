@@ -31,28 +31,26 @@ _shared = options.together(
 
 @dataclass(frozen=True, repr=False)
 class _Told(Row):
-    source: str | None
+    leading = ("source", "size", "drift", "change")
+
     size: float
-    drift: bool | None
     change: str
+    sample: float | None
+    drift: bool | None = None
+    source: str | None = None
 
 
 def told(changes: Sequence[Change]) -> Result[Any]:
     """Changes as sentences, for a table. Their source is named if there are several."""
-    stored = [change for change in changes if isinstance(change, StoredChange)]
-    several = len({(change.source_schema, change.source_name) for change in stored}) > 1
-    rows = (
-        _Told(
-            change.source_name if several else None,
-            change.size,
-            change.is_drift,
-            change.explanation,
-        )
-        if isinstance(change, StoredChange)
-        else _Told(None, change.size, None, change.explanation)
-        for change in changes
-    )
-    return Result(_Told, rows)
+    several = len({change.run_id for change in changes if isinstance(change, StoredChange)}) > 1
+
+    def line(change: Change) -> _Told:
+        plain = (change.size, change.explanation, change.sample)
+        if not isinstance(change, StoredChange):
+            return _Told(*plain)
+        return _Told(*plain, change.is_drift, change.source_name if several else None)
+
+    return Result(_Told, map(line, changes))
 
 
 def _show(out: Output, changes: Result[Change] | Result[StoredChange], otherwise: str) -> None:
@@ -139,6 +137,7 @@ def _answer(y: str, found: Sequence[Contribution]) -> str:
         )
         largest = f"{x} has the largest mix: {_step(first, mix)}"
         closing.insert(0, f"Of the other columns with few values, {largest}.")
+    closing += display.of_records([first.to_dict()], (), ()).footer
     closing.append("--limit 0 lists every value of every column.")
 
     heads = ["x", "value", "share of rows", "mean of y" if is_mean else "rate of y", "mix", "rate"]

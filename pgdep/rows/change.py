@@ -34,6 +34,7 @@ class Change(Row):
     size: float
     q_value: float | None
     explanation: str
+    sample: float | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,3 +71,4 @@ class Contribution(Row):
     overall_after: float
     score: float
     note: str | None
+    sample: float | None

@@ -1,6 +1,7 @@
 -- The view of what changed between runs, and which of that is drift.
 
--- A run's stored rows as a digest. One stored without tallies has those of its count tables.
+-- A run's stored rows as a digest. One stored without tallies has those of its count tables, and
+-- one from another engine has whatever bins and NULLs it claimed.
 CREATE FUNCTION pgdep._stored_digest(
     run pgdep._stored_runs, columns pgdep._stored_columns[], cells pgdep._stored_cells[],
     mus pgdep._pair_mu[]
@@ -10,16 +11,17 @@ DECLARE
     crosstabs CONSTANT pgdep._crosstab[] :=
         pgdep._crosstabs(ARRAY(SELECT kept FROM unnest(cells) AS kept WHERE run_id = run.run_id));
 BEGIN
-    RETURN ROW(run.n, ARRAY(
-        SELECT coalesce(
-            jsonb_populate_record(NULL::pgdep._tally, stored.tally),
-            ROW(column_name, data_type, to_jsonb(stored.bins), run.n, stored.null_rows,
-                margin.levels, labels, counts)::pgdep._tally)
+    columns := ARRAY(SELECT one FROM unnest(columns) AS one WHERE run_id = run.run_id);
+    RETURN ROW(run.n, (columns[1].tally ->> 'sample')::float8, ARRAY(
+        SELECT coalesce(jsonb_populate_record(NULL::pgdep._tally, tally), ROW(
+            column_name, data_type,
+            CASE run.source_schema WHEN 'pg_external' THEN to_jsonb(stored.bins)
+                                   ELSE stored.bins::jsonb END,
+            run.n, CASE WHEN stored.null_rows BETWEEN 0 AND run.n THEN stored.null_rows END,
+            margin.levels, labels, counts)::pgdep._tally)
         FROM unnest(columns) AS stored
-        LEFT JOIN pgdep._margins(
-            CASE WHEN EXISTS (SELECT FROM unnest(columns) WHERE tally IS NULL) THEN crosstabs END
-        ) AS margin ON name = column_name
-        WHERE run_id = run.run_id
+        LEFT JOIN pgdep._margins(CASE WHEN columns[1].tally IS NULL THEN crosstabs END) AS margin
+            ON name = column_name
     ), crosstabs, mus);
 END
 $$;
@@ -34,7 +36,8 @@ $$;
 -- have fallen in most columns. A few, such as a status, are often updated in place.
 CREATE FUNCTION pgdep._has_grown(before pgdep._digest, after pgdep._digest) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT (after.n >= before.n + 20) IS TRUE AND coalesce(avg((
+    SELECT (after.n >= before.n + 20) IS TRUE AND before.sample IS NOT DISTINCT FROM after.sample
+           AND coalesce(avg((
         later.null_rows >= earlier.null_rows AND NOT EXISTS (
             SELECT FROM unnest(earlier.labels, earlier.counts) AS old (label, count)
             WHERE count > coalesce(later.counts[array_position(later.labels, label)], 0))
@@ -74,7 +77,8 @@ BEGIN
         WHEN 'values' THEN max(pgdep._ordinary_distance(moves)) + least_distance
         -- A small shift in a quantity can carry all the rows with some x across any of its cuts.
         ELSE max(pgdep._ordinary_distance(moves)
-                 * CASE WHEN bins LIKE '[%' THEN jsonb_array_length(tally -> 'bins') ELSE 1 END
+                 * CASE jsonb_typeof(tally -> 'bins')
+                       WHEN 'array' THEN jsonb_array_length(tally -> 'bins') ELSE 1 END
              ) + least_distance END
     INTO ordinary
     FROM unnest(ARRAY[x, y]), jsonb_populate_record(NULL::pgdep._loads, tally)
@@ -101,7 +105,8 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT ROW('column', name, NULL, state, NULL, NULL, 1, NULL,
-               pgdep._column_sentence(name, state, was, type))::pgdep.change, state <> 'new', false
+               pgdep._column_sentence(name, state, was, type), NULL)::pgdep.change,
+           state <> 'new', false
     FROM (SELECT unnest(gone_columns), 'gone', NULL, NULL
           UNION ALL
           SELECT column_name, 'retyped', old.data_type, later.data_type

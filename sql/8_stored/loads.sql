@@ -4,6 +4,7 @@
 -- It is stored with the column's tally, in one JSON object.
 CREATE TYPE pgdep._loads AS (
     span text[],            -- The least and the greatest value of a clock.
+    sample float8,          -- The fraction of the rows that the run counted.
     new_share float8,       -- The share of the run's rows that the previous run cannot have had.
     moves float8[],         -- The distance, as in _shift, of this run's load and then of earlier ones.
     null_moves float8[]
@@ -185,7 +186,7 @@ BEGIN
     RETURN (
         SELECT jsonb_object_agg(name, jsonb_strip_nulls(to_jsonb(tally) || to_jsonb(ROW(
             CASE WHEN max_cells > 0 THEN ARRAY(
-                SELECT jsonb_array_elements_text(spans -> name)) END, share,
+                SELECT jsonb_array_elements_text(spans -> name)) END, request.sample, share,
             pgdep._latest_moves(seen.moves, old.moves, is_sampled, share),
             pgdep._latest_moves(seen.null_moves, old.null_moves, is_sampled, share)
         )::pgdep._loads)))
@@ -206,10 +207,18 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
 $$;
 
 -- The distance beyond which a load is out of the ordinary: six times the root mean square of the
--- earlier ones. One imagined load keeps it wide while they are few, and none counts beyond a cap,
--- so that a past fault does not hide the next.
+-- earlier ones. While they are few, it is widened, and so is their mean by one imagined load. None
+-- counts beyond a cap, so that a past fault does not hide the next.
 CREATE FUNCTION pgdep._ordinary_distance(moves float8[]) RETURNS float8
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT 36 * (0.01 + greatest(0, sum(least(move, 0.125)))) / (1 + count(*))
-    FROM unnest(moves[2:]) AS move WHERE move IS NOT NULL
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    deviations CONSTANT float8 := 6;
+    few_loads CONSTANT float8 := 8;
+    imagined CONSTANT float8 := 0.01;
+    cap CONSTANT float8 := 0.125;
+BEGIN
+    RETURN (SELECT deviations ^ 2 / (1 + count(*))
+                   * (imagined + greatest(0, avg(least(move, cap))) * (count(*) + few_loads))
+            FROM unnest(moves[2:]) AS move WHERE move IS NOT NULL);
+END
 $$;

@@ -154,3 +154,16 @@ def test_the_command_answers_in_sentences(db, module_dsn):
     output = run("rush", "NOT rush")
     assert "rush is false in 100% of rows, against 0% before." in output
     assert max(map(len, output.splitlines())) <= 100
+
+
+def test_a_sample_estimates_the_rows_and_says_so(db):
+    assert db.compare("sales", *HALVES, sample=0.2) == []
+    change = db.compare("sales", "true", "id % 4 = 0", columns="channel", sample=0.5).one()
+    assert (change.before, change.after, change.sample) == pytest.approx((4000, 1000, 0.5), rel=0.1)
+
+
+def test_few_splits_at_random_show_any_difference(db):
+    splits = [f"hashint4extended(id, {seed}) % 2 = 0" for seed in range(12)]
+    names = ["depot", "rush", "channel", "miles"]
+    found = [db.compare("sales", half, f"NOT {half}", columns=names) for half in splits]
+    assert sum(any(change.kind != "rows" for change in changes) for changes in found) <= 2

@@ -5,6 +5,7 @@ import time
 import pytest
 import sales
 from click.testing import CliRunner
+from psycopg.types.json import Jsonb
 
 import pgdep
 from pgdep.cli import main
@@ -130,7 +131,6 @@ def test_another_roles_runs_neither_mend_nor_break_a_check(conn, db, check, stor
     failure = check()
     other = pgdep.connect(make_role("other"))
     conn.execute("GRANT SELECT (id, channel, rush) ON sales TO other")
-    assert [change for change in other.changes() if "region" in str(change.to_dict())] == []
     for options in ({}, {"where_sql": "id < 0"}) * 2:
         other.refresh("sales", **options)
         assert not check().passed
@@ -186,3 +186,23 @@ def test_a_label_from_another_engine_is_judged_by_its_count_tables(conn, db, tmp
         pair = db.scan("sales", columns=["depot", "rush"], unit=[])
         db.store_run("remote", pair, {("depot", "rush"): db.counts("sales", "depot", "rush")})
     assert [(change.kind, change.is_drift) for change in db.changes()] == [("dependency", True)]
+
+
+def test_the_numbers_of_a_label_cannot_break_the_view(conn, db):
+    for n, null_rows, mu in ((10, 0, 1e-200), (0, 50, -1e15), (1, 0, 0), (30, 10**15, 1e-250)):
+        pairs = [
+            {"x": x, "y": y, "n": n, "mu": mu, "expected_pdep": 0.5, "x_bins": "[", "null_rows": k}
+            for x, y, k in (("a", "b", 0), ("b", "a", 0), ("c", "a", null_rows))
+        ]
+        results = "ARRAY(SELECT jsonb_populate_recordset(NULL::pgdep.dependency, %s))"
+        conn.execute(f"SELECT pgdep.store_run('odd', {results})", [Jsonb(pairs)])
+        assert {change.kind for change in db.changes()} <= {"rows"}
+
+
+def test_a_reader_of_some_columns_sees_only_their_changes(conn, db, stored, make_role):
+    conn.execute(f"UPDATE sales SET {sales.SWAP}, channel = NULL")
+    db.refresh("sales", unit=[])
+    reader = pgdep.connect(make_role("reader"))
+    assert reader.changes() == []
+    conn.execute("GRANT SELECT (depot, channel) ON sales TO reader")
+    assert [(change.kind, change.x) for change in reader.changes()] == [("nulls", "channel")]

@@ -15,13 +15,13 @@ $$;
 
 -- A change in a number of things. It is no matter of chance, so it has no p-value.
 CREATE FUNCTION pgdep._number_difference(
-    kind text, x text, things text, before bigint, after bigint
+    kind text, x text, things text, before float8, after float8
 ) RETURNS pgdep._difference
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
-    change pgdep.change := ROW(kind, x, NULL::text, NULL::text, before::float8, after::float8,
-                               abs(after - before)::float8 / greatest(before, after, 1),
-                               NULL::float8, NULL::text);
+    change pgdep.change := ROW(kind, x, NULL::text, NULL::text, before, after,
+                               abs(after - before) / greatest(before, after, 1),
+                               NULL::float8, NULL::text, NULL::float8);
 BEGIN
     change.explanation := pgdep._number_sentence(things, change);
     RETURN ROW(change, NULL::float8);
@@ -98,7 +98,7 @@ BEGIN
         RETURN;
     END IF;
     change := ROW('values'::text, after.name, NULL::text, shift.y_value, shift.before, shift.after,
-                  shift.size, pgdep._shift_p(shift), NULL::text);
+                  shift.size, pgdep._shift_p(shift), NULL::text, NULL::float8);
 
     -- A shift up or down is spread over many bins, and shows best at one cut.
     IF jsonb_typeof(after.bins) = 'array' THEN
@@ -147,7 +147,7 @@ BEGIN
     x := 1 + shown.is_flipped::int;
     change := ROW('dependency'::text, names[x], names[3 - x],
                   shown.x_value || ' -> ' || shown.y_value, shown.before, shown.after, change.size,
-                  pgdep._shift_p(shifts[1]), NULL::text);
+                  pgdep._shift_p(shifts[1]), NULL::text, NULL::float8);
     change.explanation := pgdep._shares_sentence(
         format('Where %s, %s', pgdep._claim(change.x, shown.x_value, bins[x]),
                pgdep._claim(change.y, shown.y_value, bins[3 - x])), change, only_added);
@@ -160,12 +160,14 @@ CREATE FUNCTION pgdep._mu_difference(before pgdep._pair_mu, after pgdep._pair_mu
 RETURNS pgdep._difference
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
-    size CONSTANT float8 := abs(greatest(0, after.mu) - greatest(0, before.mu));
+    size CONSTANT float8 :=
+        round(1e12 * abs(greatest(0, after.mu) - greatest(0, before.mu))) / 1e12;
     variance CONSTANT float8 := 1 / (before.n * (1 - before.expected_pdep))
                                 + 1 / (after.n * (1 - after.expected_pdep));
     change pgdep.change := ROW(
         'dependency'::text, after.x, after.y, NULL::text, before.mu, after.mu, size,
-        2 * pgdep._probability(pgdep._log_normal_tail(size / sqrt(variance))), NULL::text);
+        2 * pgdep._probability(pgdep._log_normal_tail(size / sqrt(variance))),
+        NULL::text, NULL::float8);
 BEGIN
     change.explanation := pgdep._mu_sentence(change);
     RETURN ROW(change, 2 * size * size);
@@ -188,6 +190,8 @@ DECLARE
     alpha CONSTANT float8 := 0.05;
     -- A column whose values moved this much has too few left in common to tell of its pairs.
     replaced CONSTANT float8 := 0.8;
+    rows_before CONSTANT float8 := round(before.n / coalesce(before.sample, 1));
+    rows_after CONSTANT float8 := round(after.n / coalesce(after.sample, 1));
     differences pgdep._difference[];
     q_values float8[];
     difference pgdep._difference;
@@ -219,14 +223,16 @@ BEGIN
         FROM unnest(before.mus) AS earlier JOIN unnest(after.mus) AS later USING (x, y),
              pgdep._either_way(x, y) AS pair
         WHERE NOT only_added AND x IN (SELECT name FROM sized) AND y IN (SELECT name FROM sized)
-          AND earlier.mu + later.mu IS NOT NULL AND earlier.n > 0 AND later.n > 0
+          AND abs(earlier.mu) <= 1 AND abs(later.mu) <= 1 AND earlier.n > 0 AND later.n > 0
           AND earlier.expected_pdep < 1 AND later.expected_pdep < 1
           AND NOT EXISTS (SELECT FROM tables WHERE pgdep._either_way(tables.x, tables.y) = pair)
         ORDER BY pair, round(1e9 * abs(later.mu - earlier.mu)) DESC, x COLLATE "C"
     )
     SELECT array_agg(one) INTO differences FROM (
-        SELECT pgdep._number_difference('rows', NULL, 'rows', before.n, after.n)
-        WHERE before.n <> after.n AND NOT only_added
+        SELECT pgdep._number_difference('rows', NULL, 'rows', rows_before, rows_after)
+        -- Those of a sample are estimates, with a standard error.
+        WHERE NOT only_added AND abs(rows_after - rows_before) > coalesce(4 * sqrt(
+            rows_before / before.sample + rows_after / after.sample), 0)
         UNION ALL SELECT pgdep._nulls_difference(earlier, later, only_added)
         FROM columns WHERE (earlier).null_rows + (later).null_rows > 0
         UNION ALL SELECT own FROM alike WHERE ((own).change).kind IS NOT NULL
@@ -243,6 +249,7 @@ BEGIN
     LOOP
         difference := differences[place];
         difference.change.q_value := q_values[place];
+        difference.change.sample := after.sample;
         RETURN NEXT difference;
     END LOOP;
 END

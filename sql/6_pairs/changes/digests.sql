@@ -17,6 +17,7 @@ CREATE TYPE pgdep._crosstab AS (x text, y text, cells pgdep._cells);
 
 CREATE TYPE pgdep._digest AS (
     n bigint,
+    sample float8,          -- The fraction of the rows that were counted, unless all were.
     tallies pgdep._tally[],
     crosstabs pgdep._crosstab[],
     mus pgdep._pair_mu[]    -- They speak for the pairs whose tables are too large to keep.

@@ -17,6 +17,7 @@ BEGIN
     FROM pgdep._scan_pairs(request, columns, max_cells);
     digest.tallies := pgdep._tallies(request, columns, digest.crosstabs, digest.n, max_cells);
     digest.n := (SELECT max(n) FROM unnest(digest.tallies));
+    digest.sample := request.sample;
     RETURN digest;
 END
 $$;

@@ -66,7 +66,7 @@ BEGIN
     )
     SELECT x.name, CASE WHEN "values" > 1 THEN '(others)' ELSE label END, share_before, share_after,
            before, after, mix, rate, y_value, whole.before, whole.after,
-           CASE WHEN flaw IS NULL THEN score ELSE 0 END, NULL::text, notes
+           CASE WHEN flaw IS NULL THEN score ELSE 0 END, NULL::text, notes, NULL::float8
     FROM pooled, judged, pgdep._notes(
         pgdep._note(flaw, jsonb_build_object('x', x.name, 'y', y)),
         pgdep._note(CASE WHEN "values" > 1 THEN 'other_values' END,

@@ -45,6 +45,7 @@ BEGIN
                 'says_the_same', jsonb_build_object('x', part.x, 'original', originals -> part.x)));
         END IF;
         part.note := pgdep._sentences(part.notes);
+        part.sample := request.sample;
         RETURN NEXT part;
     END LOOP;
 END
