@@ -217,7 +217,7 @@ DECLARE
     imagined CONSTANT float8 := 0.01;
     cap CONSTANT float8 := 0.125;
 BEGIN
-    RETURN (SELECT deviations ^ 2 / (1 + count(*))
+    RETURN (SELECT deviations ^ 2 / (0.5 + count(*))
                    * (imagined + greatest(0, avg(least(move, cap))) * (count(*) + few_loads))
             FROM unnest(moves[2:]) AS move WHERE move IS NOT NULL);
 END

@@ -27,7 +27,7 @@ CREATE FUNCTION pgdep._compare(
 ) RETURNS SETOF pgdep.change
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    most_columns CONSTANT int := 500;
+    most_columns CONSTANT int := 300;
     before CONSTANT pgdep._request :=
         pgdep._where(request, pgdep._side_condition(request, 'before_sql', before_sql));
     after CONSTANT pgdep._request :=
