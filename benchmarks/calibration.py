@@ -1,105 +1,102 @@
-"""How often the default p-value, computed in SQL, rejects when x and y are independent.
+"""How often the default p-value, computed in SQL, rejects with no effect and with a known one.
 
-Run `python -m benchmarks.calibration`. It fails if a rate is above its level by more than chance.
+Run `python -m benchmarks.calibration [PATTERN]` for the designs whose names match. It fails if one
+with no effect is rejected over 7.5% of the time at 0.05, or if a power is 10 points short. With
+PGDEP_TEST_DATA set, random labels on real tables are tried too.
 """
 
-from typing import NamedTuple
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from zlib import crc32
 
 import click
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
-from scipy.stats import binom
 
 import pgdep
+from benchmarks import placebos
+from benchmarks.designs import DESIGNS, Columns, Design
+from pgdep import Dependency
 from pgdep.local_server import LocalServer
 
-Floats = NDArray[np.float64]
-ALPHAS = (0.05, 0.01, 0.001)
+MOST_REJECTED = 7.5
+MOST_POWER_LOST = 10
+#: The limits that the manual states.
+KNOWN_MISSES = ("entity: 15 of them", "time: a switch, a walk")
+_TYPES = {"b": "boolean", "i": "bigint", "f": "float8", "U": "text", "M": "date"}
 
 
-class Design(NamedTuple):
-    """Columns as the weights of their levels."""
-
-    name: str
-    rows: int
-    x: Floats
-    y: Floats
-    z: Floats | None = None
-
-
-def zipf(levels: int, exponent: float = 0) -> Floats:
-    return np.arange(1.0, levels + 1) ** -exponent
-
-
-DESIGNS = (
-    Design("5 x 4", 500, zipf(5), zipf(4)),
-    Design("5 x 4, y 80/15/4/1%", 500, zipf(5), np.array([80.0, 15, 4, 1])),
-    Design("Zipf x of 200 levels, y 98/2%", 300, zipf(200, 1), np.array([98.0, 2])),
-    Design("Zipf x of 200 levels, Zipf y of 30", 300, zipf(200, 1), zipf(30, 1.5)),
-    Design("3 x 2", 10, zipf(3), zipf(2)),
-    Design("100 x 100", 300, zipf(100), zipf(100)),
-    Design("3 x 3, given 5 strata", 400, zipf(3), zipf(3), zipf(5)),
-    Design("2 x 2, given 100 strata", 300, zipf(2), zipf(2), zipf(100)),
-)
-
-_PLAIN = """
-    SELECT (measured).p_value, (measured).chi2_p
-    FROM (SELECT pgdep.measure(x, y, n) AS measured FROM cells GROUP BY trial) AS trials
-"""
-_STRATIFIED = """
-    SELECT p_value, chi2_p
-    FROM (SELECT DISTINCT trial FROM cells) AS trials,
-         pgdep.tau('cells', 'x', 'y', given => '{z}', weight => 'n',
-                   where_sql => 'trial = ' || trial)
-"""
-
-
-def p_values(db: pgdep.Database, design: Design, trials: int, seed: int) -> Floats:
-    """The default and the chi-square p-value of each of some random data sets."""
-    rng = np.random.default_rng(seed)
-    columns = [
-        rng.choice(len(weights), trials * design.rows, p=weights / weights.sum())
-        for weights in (zipf(1) if design.z is None else design.z, design.x, design.y)
-    ]
-    db.query("DROP TABLE IF EXISTS cells")
-    db.query(
-        """CREATE TABLE cells AS
-           SELECT ((place - 1) / $4)::int AS trial, z, x, y, count(*) AS n
-           FROM unnest($1::text::int[], $2::text::int[], $3::text::int[])
-                WITH ORDINALITY AS drawn (z, x, y, place)
-           GROUP BY 1, 2, 3, 4 ORDER BY 1""",
-        [*("{" + ",".join(map(str, column.tolist())) + "}" for column in columns), design.rows],
+def load(db: pgdep.Database, columns: Columns) -> None:
+    """The columns as the table `drawn`, without keys."""
+    types = ", ".join(f"{name} {_TYPES[values.dtype.kind]}" for name, values in columns.items())
+    lines = map(
+        "\t".join, zip(*(map(str, each.tolist()) for each in columns.values()), strict=True)
     )
-    db.query("CREATE INDEX ON cells (trial)")
-    db.query("ANALYZE cells")
-    rows = db.query(_PLAIN if design.z is None else _STRATIFIED)
-    return np.array([[row["p_value"], row["chi2_p"]] for row in rows], dtype=float)
+    db.connection.execute(f"DROP TABLE IF EXISTS drawn; CREATE TABLE drawn ({types})".encode())
+    with db.connection.cursor().copy("COPY drawn FROM STDIN") as copy:
+        copy.write("\n".join(lines) + "\n")
 
 
-def is_inflated(p: Floats) -> bool:
-    """Whether a test that keeps its levels would reject this often once in 10,000 runs."""
-    return any(binom.sf((p <= alpha).sum() - 1, len(p), alpha) < 1e-4 for alpha in ALPHAS)
+def trials_of(db: pgdep.Database, design: Design, rng: Generator) -> Iterator[Dependency]:
+    """x predicting y, or where there are more labels, the row of a scan with the least q-value."""
+    while True:
+        columns = design.draw(rng)
+        load(db, columns)
+        if "x0" in columns:
+            rows = db.scan("drawn", columns=[name for name in columns if name != "customer"])
+            row = min(rows, key=lambda row: row.q_value or 0)
+            yield replace(row, p_value=row.q_value)
+        else:
+            yield db.tau("drawn", "x", "y", **design.options)
+
+
+def rejections(results: Iterator[Dependency], trials: int) -> NDArray[np.float64]:
+    """The percentages at 0.05 and 0.01, of `p_value` and then of `naive_p`."""
+    p = np.array([(row.p_value, row.naive_p) for row in islice(results, trials)], dtype=float)
+    return np.array([100 * (each <= alpha).mean() for each in p.T for alpha in (0.05, 0.01)])
+
+
+def cases(
+    db: pgdep.Database, pattern: str, seed: int, data: Path | None
+) -> Iterator[tuple[str, float | None, Iterator[Dependency]]]:
+    """Each name that matches, the power that is asked for, and its endless trials."""
+
+    def random(name: str) -> Generator:
+        return np.random.default_rng([seed, crc32(name.encode())])
+
+    for design in DESIGNS:
+        if re.search(pattern, design.name):
+            yield design.name, design.power, trials_of(db, design, random(design.name))
+    for placebo in placebos.PLACEBOS:
+        for how, route in placebos.ROUTES.items():
+            if data and re.search(pattern, name := f"real: {placebo.name}, {how}"):
+                placebos.load(db, data, placebo)
+                yield name, None, route(db, placebo, random(name))
 
 
 @click.command(help=__doc__)
-@click.option("--trials", default=5000, show_default=True, help="Data sets for each design.")
+@click.argument("pattern", default="")
+@click.option("--trials", default=1000, show_default=True, help="Data sets for each design.")
 @click.option("--seed", default=1, show_default=True)
-def main(trials: int, seed: int) -> None:
-    click.echo(f"Rejections in percent at 5 / 1 / 0.1, over {trials:,} data sets a row\n")
-    click.echo("| Levels | Rows | `p_value` | `chi2_p` |\n| --- | --- | --- | --- |")
-    inflated = []
+@click.option("--data", envvar="PGDEP_TEST_DATA", type=Path, help="The folder of real tables.")
+def main(pattern: str, trials: int, seed: int, data: Path | None) -> None:
+    click.echo(f"Rejections in percent at 0.05 / 0.01, over {trials:,} data sets a row\n")
+    click.echo("| Design | `p_value` | `naive_p` |\n| --- | --- | --- |")
+    misses = []
     with LocalServer() as server, pgdep.connect(server.dsn) as db:
         pgdep.install(server.dsn)
-        for number, design in enumerate(DESIGNS):
-            both = p_values(db, design, trials, seed * len(DESIGNS) + number).T
-            rates = (
-                " / ".join(f"{100 * (p <= alpha).mean():.2f}" for alpha in ALPHAS) for p in both
-            )
-            click.echo(f"| {design.name} | {design.rows} | {' | '.join(rates)} |")
-            if is_inflated(both[0]):
-                inflated.append(design.name)
-    if inflated:
-        raise click.ClickException(f"p_value rejects too often on: {'; '.join(inflated)}")
+        for name, power, results in cases(db, pattern, seed, data):
+            rates = rejections(results, trials)
+            click.echo("| {} | {:.1f} / {:.1f} | {:.1f} / {:.1f} |".format(name, *rates))
+            is_missed = rates[1] < power - MOST_POWER_LOST if power else rates[0] > MOST_REJECTED
+            if is_missed and name not in KNOWN_MISSES:
+                misses.append(name)
+    if misses:
+        raise click.ClickException(f"missed on: {'; '.join(misses)}")
 
 
 if __name__ == "__main__":

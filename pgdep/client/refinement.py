@@ -61,7 +61,7 @@ def _permutation_test(
     """A better p-value, if it tests the same score, could matter and is affordable."""
     from pgdep.randomization.methods import design_of, draw_cost, null_distribution
 
-    by_rows = {**options, "columns": None, "exclude": None, "unit": []}
+    by_rows: dict[str, Any] = {**options, "columns": None, "exclude": None, "unit": []}
     observed = read_design(client, source, row.x, row.y, by_rows)
     design, uncorrected_p = design_of(observed), observed["uncorrected_p"]
     if uncorrected_p is None or uncorrected_p >= _LARGEST_UNCORRECTED_P:

@@ -58,10 +58,15 @@ BEGIN
         WHEN 'unit' THEN 'p_value counts the {{entities}} values of {{unit}}, not rows.'
         WHEN 'unit_untestable' THEN
             'Not testable: every shuffle among the values of {{unit}} would give the same score.'
-        WHEN 'significant_by_rows' THEN 'By rows, it would be below 0.01.'
-        WHEN 'one_row_each' THEN 'Both columns vary within them, so it takes one row of each.'
-        WHEN 'main_stratum' THEN 'Each counts only in the stratum that has most of its rows.'
-        WHEN 'degree_may_explain' THEN 'Their unequal numbers of rows may explain the dependency.'
+        WHEN 'alike_in_unit' THEN 'p_value allows for rows of one {{unit}} being alike.'
+        WHEN 'alike_in_order' THEN 'p_value allows for rows that are close in {{unit}} being alike.'
+        WHEN 'alike_as_stored' THEN 'p_value allows for rows that are stored together being alike.'
+        WHEN 'unit_out_of_reach' THEN
+            'No p_value: rows of one {{unit}} are alike, and that test cannot run on this source.'
+        WHEN 'significant_by_rows' THEN 'If rows were independent, p_value would be below 0.01.'
+        WHEN 'main_stratum' THEN 'Each {{unit}} counts only in the stratum with most of its rows.'
+        WHEN 'degree_may_explain' THEN
+            'The unequal numbers of rows for each {{unit}} may explain the dependency.'
 
         -- Drivers.
         WHEN 'leak' THEN

@@ -2,11 +2,12 @@
 
 -- The query for an array of _entity. `counted`, which is read twice, gives the key's columns, the
 -- xs, the given columns and y as c1, c2..., and a count n. has_one_y: the key determines y.
+-- may_differ: an entity's rows may differ in all but y, and then only the commonest kind counts.
 -- The others are aggregates over an entity's rows of it; with a value, that number is the vector.
 CREATE FUNCTION pgdep._entities_query(
     counted text, key_columns int, xs pgdep._column[], given pgdep._column[], y pgdep._column,
     has_one_y boolean, degree text DEFAULT 'sum(rows)', squares text DEFAULT 'NULL',
-    value text DEFAULT NULL
+    value text DEFAULT NULL, may_differ boolean DEFAULT false
 ) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -18,6 +19,7 @@ DECLARE
     before_y CONSTANT int := before_given + cardinality(given);
     key CONSTANT text := pgdep._outputs(0, key_columns);
     stratum CONSTANT text := pgdep._outputs(before_given, cardinality(given));
+    traits CONSTANT text := pgdep._outputs(key_columns, before_y - key_columns + has_one_y::int);
     level CONSTANT text := pgdep._outputs(before_y, 1);
 BEGIN
     -- A row without a key is an entity of its own. An entity that spans strata would tie their
@@ -52,15 +54,16 @@ BEGIN
                               'Use fewer bins or columns, or filter with where_sql.', '54000')))
         $sql$, jsonb_build_object(
         'counted', counted, 'key', key, 'level', level, 'width', width, 'most', most_entities,
-        'traits', pgdep._outputs(key_columns, before_y - key_columns + has_one_y::int),
+        'traits', traits,
         -- In a row, even an array can be an element of an array.
         'element', CASE WHEN y.kind <> 'other' THEN level ELSE 'ROW(' || level || ')' END,
         'degree', degree, 'squares', squares,
         'vector', coalesce('ARRAY[' || value || ']', format(
             '(ARRAY[%s])[1:(SELECT cardinality(levels) FROM "pgdep axes")]',
             pgdep._each('coalesce(sum(rows) FILTER (WHERE axis = #), 0) / sum(rows)', width))),
-        'choice', CASE WHEN stratum IS NULL THEN '1' ELSE format(
-            'row_number() OVER (PARTITION BY %s ORDER BY sum(rows) DESC, %s)', key, stratum) END,
+        'choice', CASE WHEN NOT may_differ THEN '1' ELSE format(
+            'row_number() OVER (PARTITION BY %s ORDER BY sum(rows) DESC, %s)',
+            key, concat_ws(', ', stratum, traits)) END,
         'z', CASE WHEN stratum IS NULL THEN '0' ELSE (pgdep._side(given, before_given)).number END,
         'xs', (SELECT string_agg((pgdep._side(xs[place:place], key_columns + place - 1)).number,
                                  ', ') FROM generate_series(1, cardinality(xs)) AS place),
@@ -69,16 +72,20 @@ BEGIN
 END
 $$;
 
--- A group query whose first columns are a key, cut down to one row of each entity. The draw is
--- a race in which each cell's chance follows its count, and it is the same every time.
-CREATE FUNCTION pgdep._one_row_each(counted text, key_columns int, columns int) RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT format($sql$
-        SELECT %3$s, CASE WHEN num_nulls(%2$s) > 0 THEN n ELSE 1 END AS n
-        FROM (SELECT *, row_number() OVER (PARTITION BY %2$s ORDER BY
-                  -ln(((hashtextextended(ROW(%3$s)::text COLLATE "C", 1) & 4294967295)
-                       + 0.5::float8) / 4294967296) / n) AS finish
-              FROM (%1$s) AS counted) AS raced
-        WHERE finish = 1 OR num_nulls(%2$s) > 0
-        $sql$, counted, pgdep._outputs(0, key_columns), pgdep._outputs(0, columns))
+-- The query for a key's entities, with some of their columns as x and one other column as y.
+CREATE FUNCTION pgdep._unit_query(
+    request pgdep._request, key text[], xs pgdep._column[], y pgdep._column, has_one_y boolean
+) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    given CONSTANT pgdep._column[] := pgdep._countable_columns(request, request.given);
+    columns CONSTANT pgdep._column[] := xs || given || y;
+BEGIN
+    RETURN format(
+        'WITH counted AS MATERIALIZED (%s) SELECT (%s)',
+        pgdep._group_query(pgdep._complete_rows(request, columns),
+                           pgdep._unbinned_columns(request, key) || columns),
+        pgdep._entities_query('TABLE counted', cardinality(key), xs, given, y, has_one_y,
+                              may_differ => true));
+END
 $$;

@@ -10,16 +10,6 @@ CREATE TYPE pgdep._pair AS (
     sums pgdep._both_sums
 );
 
--- x predicting y in a count table of theirs.
-CREATE FUNCTION pgdep._measured(
-    request pgdep._request, x pgdep._column, y pgdep._column, cells pgdep._cells
-) RETURNS pgdep.dependency
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN pgdep._named((pgdep._evaluate(cells, request.drop_nulls)).forward, request, x, y);
-END
-$$;
-
 CREATE FUNCTION pgdep._named_pair(
     request pgdep._request, first int, second int, x pgdep._column, y pgdep._column,
     counted pgdep._counted, OUT pair pgdep._pair

@@ -27,7 +27,8 @@ BEGIN
 END
 $$;
 
--- Several columns as the one that a result names, with their bins in an object.
+-- Several columns as one, with their bins in an object. To `IS NOT NULL`, its level is NULL if any
+-- of theirs is.
 CREATE FUNCTION pgdep._as_one(columns pgdep._column[]) RETURNS pgdep._column
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
@@ -36,8 +37,9 @@ BEGIN
     IF cardinality(columns) = 1 THEN
         RETURN columns[1];
     END IF;
-    SELECT string_agg(name, ', '), jsonb_object_agg(name, bins) FILTER (WHERE bins IS NOT NULL)
-    INTO one.name, one.bins FROM unnest(columns);
+    SELECT string_agg(name, ', '), jsonb_object_agg(name, bins) FILTER (WHERE bins IS NOT NULL),
+           array_agg(name), 'ROW(' || string_agg(level, ', ') || ')'
+    INTO one.name, one.bins, one.made_of, one.level FROM unnest(columns);
     RETURN one;
 END
 $$;

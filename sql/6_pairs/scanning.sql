@@ -40,8 +40,9 @@ BEGIN
     SELECT coalesce(array_agg(forward) || array_agg(backward), '{}'),
            array_agg(ROW(first, second, cells)::pgdep._kept_table)
                FILTER (WHERE (cells).n IS NOT NULL)
-    INTO results, tables FROM pgdep._scan_pairs(request, columns, kept_cells, part, parts);
-    results := pgdep._with_units(request, columns, results);
+    INTO results, tables
+    FROM unnest(pgdep._with_units(request, columns, ARRAY(
+        SELECT pgdep._scan_pairs(request, columns, kept_cells, part, parts))));
 END
 $$;
 

@@ -119,7 +119,7 @@ BEGIN
     cells := (SELECT counted FROM pgdep._read(
                   request, pgdep._cells_query(request, ARRAY[x], y, '{}'), state
               ) AS one_row (counted pgdep._cells));
-    RETURN pgdep._measured(request, x, y, cells);
+    RETURN (pgdep._measured_pair(request, ARRAY[x, y], 1, 2, cells)).forward;
 END
 $$;
 

@@ -1,21 +1,30 @@
 -- How well one or several columns predict another.
 -- Public functions leave search_path alone, to hand the caller's on to where_sql and to views.
 
--- xs predicting y, given request.given, whose columns are passed as given.
-CREATE FUNCTION pgdep._measure_columns(
-    request pgdep._request, xs pgdep._column[], y pgdep._column, given pgdep._column[]
+-- Another server cannot count several columns as one level. So if a unit matters to any of them
+-- against y, which is last, their result has no p-value but that by rows.
+CREATE FUNCTION pgdep._judged_by_parts(
+    request pgdep._request, columns pgdep._column[], result pgdep.dependency
 ) RETURNS pgdep.dependency
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    one pgdep._column;
+    width CONSTANT int := cardinality(columns) - 1;
 BEGIN
-    FOREACH one IN ARRAY xs || y LOOP
-        IF one.kind = 'unsupported' THEN
-            RETURN pgdep._unsupported(request, pgdep._as_one(xs), y);
-        END IF;
-    END LOOP;
-    RETURN pgdep._measured(
-        request, pgdep._as_one(xs), y, pgdep._grouped_cells(request, xs, y, given));
+    IF result.p_value <= 0.1 THEN
+        SELECT min((forward).unit) INTO result.unit
+        FROM unnest(pgdep._with_units(request, columns, ARRAY(SELECT pgdep._measure_pairs(
+            request, columns, ARRAY(SELECT generate_series(1, width)),
+            array_fill(width + 1, ARRAY[width])))));
+    END IF;
+    IF result.unit IS NOT NULL THEN
+        result := jsonb_populate_record(result, '{"p_value": null, "log10_p": null,
+            "q_value": null, "mu_low": null, "mu_high": null}');
+        result.notes := pgdep._notes(
+            pgdep._note('unit_out_of_reach', jsonb_build_object('unit', result.unit)),
+            result.notes);
+        result.note := pgdep._sentences(result.notes);
+    END IF;
+    RETURN result;
 END
 $$;
 
@@ -24,13 +33,20 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     columns CONSTANT pgdep._column[] :=
         pgdep._columns(request, pgdep._pair_names(request, x, y), false);
-    xs CONSTANT pgdep._column[] := trim_array(columns, 1);
-    target CONSTANT pgdep._column := columns[cardinality(columns)];
+    width CONSTANT int := cardinality(columns) - 1;
+    sides CONSTANT pgdep._column[] := ARRAY[pgdep._as_one(columns[:width]), columns[width + 1]];
     given CONSTANT pgdep._column[] := pgdep._countable_columns(request, request.given);
+    pair pgdep._pair;
 BEGIN
-    request := pgdep._with_joint_unit(request, xs);
-    RETURN (pgdep._with_units(request, ARRAY[pgdep._joint(xs), target],
-                              ARRAY[pgdep._measure_columns(request, xs, target, given)]))[1];
+    IF EXISTS (SELECT FROM unnest(columns) WHERE kind = 'unsupported') THEN
+        RETURN pgdep._unsupported(request, sides[1], sides[2]);
+    END IF;
+    pair := pgdep._measured_pair(
+        request, sides, 1, 2, pgdep._grouped_cells(request, columns[:width], sides[2], given));
+    IF width > 1 AND request.kind IN ('shards', 'stand_in') AND request.unit IS NULL THEN
+        RETURN pgdep._judged_by_parts(request, columns, pair.forward);
+    END IF;
+    RETURN (pgdep._with_units(request, sides, ARRAY[pair]))[1].forward;
 END
 $$;
 

@@ -75,7 +75,7 @@ def test_an_effect_on_a_rare_level_is_found(conn, db, rng):
     x = rng.integers(5, size=2000)
     y = np.where(rng.random(2000) < np.where(x == 0, 0.05, 0.002), 2, rng.integers(2, size=2000))
     create(conn, "t", x=x, y=y)
-    assert db.tau("t", "x", "y").p_value > 0.01
+    assert db.tau("t", "x", "y").mu < 0.001
     assert skeleton(db.network("t")) == {"xy"}
 
 
@@ -91,7 +91,7 @@ def test_sparse_independent_columns_get_few_edges(conn, db, rng):
 
 
 def test_quantities_are_tested_in_deciles_and_codes_as_they_are(conn, db, rng):
-    store, minutes = rng.integers(60, size=3000), np.arange(3000) % 1000
+    store, minutes = rng.integers(60, size=3000), rng.permutation(3000) % 1000
     a, b = (noisy(rng, store * 7 % 11 % 2, 0.3, 2) for _ in "ab")
     c, d = (noisy(rng, minutes // 500, 0.3, 2) for _ in "cd")
     create(conn, "t", s=store, minutes=minutes, a=a, b=b, c=c, d=d)

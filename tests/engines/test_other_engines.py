@@ -119,6 +119,15 @@ def test_a_scan_equals_postgresqls(shop, home):
     assert_same(*(db.scan("shop", exclude=exclude) for db in (shop, home)))
 
 
+def test_entities_are_found_from_counts(duck, lake):
+    duck.execute(
+        """CREATE TABLE t AS SELECT 'c' || i % 200 AS customer, hash(i % 200) % 5 AS label,
+                                    hash(i % 200 + 999) > hash(-i) AS y FROM range(6000) r (i)"""
+    )
+    result = lake.tau("t", "label", "y")
+    assert result.unit == "customer" and result.naive_p < 1e-3 and result.p_value > 0.01
+
+
 def test_kinds_equal_postgresqls(shop, home):
     found, expected = (
         [(row.column_name, row.kind, row.levels) for row in db.describe("shop")]

@@ -111,13 +111,30 @@ def test_a_scan_equals_the_single_tables(cluster, db):
 
 def test_searches_and_stored_runs_work_on_shards(cluster, shards, db):
     columns = ["region", "churn", "visits", "half"]
-    for search in (partial(db.drivers, y="churn"), db.network, db.functional_dependencies):
+    drivers, network = partial(db.drivers, y="churn", unit=[]), partial(db.network, unit=[])
+    for search in (drivers, network, db.functional_dependencies):
         with moving_under(COUNTS_ONLY, shards):
             found = search("orders", columns=columns)
         assert_same(found, search("single", columns=columns))
     with moving_under(COUNTS_ONLY, shards):
-        db.refresh("orders", columns=columns)
+        db.refresh("orders", columns=columns, unit=[])
     assert db.query("SELECT DISTINCT n FROM pgdep.dependencies") == [{"n": ROWS}]
+
+
+def test_the_order_of_time_is_followed_from_counts(cluster, shards, conn, db):
+    for shard in shards:
+        shard.admin.execute(
+            """CREATE OR REPLACE VIEW drifting AS
+               SELECT id, half, (hashint4(id % 400 / 9) & 3)::text AS region,
+                      hashint4(-id % 400 / 11) > 0 AS churn, price, tip, day, seen, visits
+               FROM part"""
+        )
+    for half in (0, 1):
+        conn.execute(f"ALTER FOREIGN TABLE orders_{half} OPTIONS (SET table_name 'drifting')")
+    result = db.tau("orders", "region", "churn")
+    assert result.unit == "day" and result.naive_p < 1e-9 and result.p_value > 0.01
+    joint = db.tau("orders", ["region", "visits"], "churn")
+    assert (joint.unit, joint.p_value) == ("day", None) and joint.naive_p < 1e-9
 
 
 def test_calls_that_read_rows_work_on_shards(cluster, db):
@@ -162,8 +179,8 @@ def test_options_and_bins_move_only_counts(cluster, shards, db, statistics):
         *(("day", {"bins": {"day": part}}) for part in ("dow", "year")),
     ]:
         with moving_under(COUNTS_ONLY / 5, shards):
-            found = db.tau("orders", x, "churn", **options)
-        assert_same([found], [db.tau("single", x, "churn", **options)])
+            found = db.tau("orders", x, "churn", unit=[], **options)
+        assert_same([found], [db.tau("single", x, "churn", unit=[], **options)])
 
 
 def test_a_zone_named_like_an_abbreviation_keeps_its_summer_time(cluster, db):
@@ -222,7 +239,7 @@ def test_a_type_that_no_shard_is_sent_gives_the_same_answer(cluster, conn, db):
 
 def test_a_sample_is_drawn_on_the_shards(cluster, shards, db):
     with moving_under(COUNTS_ONLY / 5, shards):
-        drawn = db.tau("orders", "region", "churn", sample=0.25, seed=1)
+        drawn = db.tau("orders", "region", "churn", sample=0.25, seed=1, unit=[])
     assert drawn.n == pytest.approx(ROWS / 4, rel=0.05)
     assert db.tau("orders", "visits", "day", sample=0.25, seed=1).n == drawn.n
     assert db.tau("orders", "region", "churn", sample=0.25, seed=2).mu != drawn.mu

@@ -9,7 +9,6 @@ from click.testing import CliRunner
 from discovery.discovery_tables import load
 
 import pgdep
-from benchmarks import plane_placebo
 from pgdep.cli import main
 from pgdep.demo.shop import create_shop
 from pgdep.demo.tour import tour
@@ -89,11 +88,3 @@ def test_the_travel_page_shows_what_it_gets(conn, real_data):
             assert got == table.splitlines()[2:]
             tables.append(table)
     assert len(tables) == 2
-
-
-def test_a_random_label_of_planes_does_not_predict_delays(conn, db, real_data):
-    for table in ("planes", "flights"):
-        load(conn, real_data / "nycflights13" / table)
-    plane_placebo.prepare(db)
-    by_rows, by_default = plane_placebo.rejections(db, labels=10, trials=20)
-    assert by_rows >= 14 and by_default <= 3

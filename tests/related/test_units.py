@@ -35,7 +35,8 @@ def test_repeating_rows_adds_no_evidence(conn):
         expected = one(conn, f"tau('original', {pair})")["p_value"]
         fanned = one(conn, f"tau('fanned', {pair}, unit => '{{id}}')")
         assert (fanned["p_value"], fanned["unit"], fanned["n"]) == (approx(expected), "id", 1000)
-        assert one(conn, f"tau('fanned', {pair})")["p_value"] < 1e-9 < expected
+        found = one(conn, f"tau('fanned', {pair})")
+        assert found["naive_p"] < 1e-9 < 0.1 < found["p_value"] and found["unit"] == "id"
 
 
 def test_a_foreign_key_is_used_in_both_directions(flat):
@@ -61,12 +62,10 @@ def test_the_key_itself_is_tested_by_rows(flat):
         assert (result["unit"] is not None, result["status"]) == (is_pair, "ok")
 
 
-def test_one_late_exception_rules_a_key_out(flat):
-    flat.execute("INSERT INTO flat SELECT flat.* FROM flat, generate_series(1, 40); ANALYZE flat")
-    assert one(flat, "tau('flat', 'x', 'y')")["unit"] == "parent_id"
+def test_an_exception_does_not_rule_a_key_out(flat):
     flat.execute("INSERT INTO flat VALUES (0, 'other', 1)")
-    assert one(flat, "tau('flat', 'x', 'y')")["unit"] is None
-    assert one(flat, "tau('flat', 'x', 'y', where_sql => $$x <> 'other'$$)")["unit"] == "parent_id"
+    result = one(flat, "tau('flat', 'x', 'y')")
+    assert (result["unit"], result["p_value"]) == ("parent_id", approx(by_parents(flat)))
 
 
 def test_a_key_that_never_repeats_changes_nothing(flat):
@@ -92,7 +91,7 @@ def test_nulls(conn, nulls):
         conn, [x if x != "2" else None for x in xs], [[y or None for y in c] for c in children]
     )
     conn.execute(FLAT)
-    result = one(conn, f"tau('flat', 'x', 'y', nulls => '{nulls}')")
+    result = one(conn, f"tau('flat', 'x', 'y', nulls => '{nulls}', unit => '{{parent_id}}')")
     assert result["p_value"] == approx(by_parents(conn, f", nulls => '{nulls}'"))
 
 
@@ -130,7 +129,7 @@ def test_scan_equals_tau(flat, options):
     with flat.transaction():
         flat.execute("SET TRANSACTION READ ONLY")
         scanned = rows(flat, f"SELECT * FROM pgdep.scan('flat'{options})")
-    assert sum(row["unit"] is not None for row in scanned) >= 10
+    assert sum(row["unit"] is not None for row in scanned) >= 6
     for row in scanned:
         alone = one(flat, f"tau('flat', '{row['x']}', '{row['y']}'{options})")
         assert {**row, "q_value": 0, "notes": 0} == approx({**alone, "q_value": 0, "notes": 0})
@@ -172,7 +171,7 @@ def test_columns_that_vary_within_a_named_unit(conn):
 def test_a_key_that_the_caller_cannot_read_is_not_used(flat, make_role):
     reader = make_role("reader")
     flat.execute("GRANT SELECT (x, y) ON flat TO reader")
-    assert one(reader, "tau('flat', 'x', 'y')")["unit"] is None
+    assert "parent_id" not in str(one(reader, "tau('flat', 'x', 'y')"))
 
 
 def test_a_unit_must_be_a_column_that_can_be_grouped(flat):

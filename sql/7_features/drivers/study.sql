@@ -181,7 +181,7 @@ BEGIN
             study.request, study.columns, ARRAY(SELECT generate_series(1, width)),
             array_fill(width + 1, ARRAY[width]), kept_cells) AS pair ORDER BY first);
     study.units := pgdep._units(study.request, (SELECT max((forward).n) FROM unnest(by_rows)),
-                                coalesce(study.keys, '[]'));
+                                coalesce(study.keys, '[]'), study.columns);
     results := pgdep._at_equal_degree(study, ARRAY(
         SELECT forward
         FROM unnest(pgdep._with_units(study.request, study.columns, by_rows, study.units))));

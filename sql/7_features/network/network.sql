@@ -20,12 +20,15 @@ DECLARE
     pair pgdep._pair;
     link pgdep._link;
     links pgdep._link[] := '{}'::pgdep._link[];
+    linked pgdep._pair[] := '{}'::pgdep._pair[];
     retested pgdep.dependency[];
 BEGIN
     FOREACH pair IN ARRAY pairs LOOP
         CONTINUE WHEN least((pair.forward).theil_u, (pair.backward).theil_u) = 0;
         IF (pair.forward).direction = 'y->x' OR (pair.forward).status <> 'ok' THEN
-            pair := ROW(pair.second, pair.first, pair.backward, pair.forward, NULL, NULL);
+            pair := ROW(pair.second, pair.first, pair.backward, pair.forward, NULL, ROW(
+                (pair.sums).backward, (pair.sums).forward, (pair.sums).y_levels,
+                (pair.sums).x_levels)::pgdep._both_sums);
         END IF;
         link := ROW(
             pair.first, pair.second, pair.forward,
@@ -37,10 +40,11 @@ BEGIN
                                  -ln((pair.backward).pdep_y) * (pair.backward).theil_u) END, 1);
         IF link.log10_p <= log(alpha) THEN
             links := array_append(links, link);
+            linked := array_append(linked, pair);
         END IF;
     END LOOP;
 
-    retested := pgdep._with_units(request, columns, ARRAY(SELECT result FROM unnest(links)));
+    retested := ARRAY(SELECT forward FROM unnest(pgdep._with_units(request, columns, linked)));
     FOR place IN 1 .. cardinality(links) LOOP
         CONTINUE WHEN retested[place].unit IS NULL;
         links[place].result := retested[place];

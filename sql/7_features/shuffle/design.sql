@@ -14,28 +14,17 @@ CREATE TYPE pgdep._permutable AS (
 );
 
 CREATE FUNCTION pgdep._row_design(
-    request pgdep._request, xs pgdep._column[], y pgdep._column, given pgdep._column[]
+    request pgdep._request, pair pgdep._pair, cells pgdep._cells
 ) RETURNS pgdep._permutable
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    cells pgdep._cells;
-    both_sums pgdep._both_sums;
-    sums pgdep._sums;
-    forward pgdep.dependency;
-    backward pgdep.dependency;
+    sums CONSTANT pgdep._sums := (pair.sums).forward;
+    forward CONSTANT pgdep.dependency := pair.forward;
     design pgdep._permutable;
 BEGIN
-    -- A key's levels are counted like any others, since each is a place to deal to.
-    xs[1].is_key := false;
-    y.is_key := false;
-    cells := pgdep._grouped_cells(request, xs, y, given);
     IF request.drop_nulls THEN
         cells := pgdep._without_nulls(cells);
     END IF;
-    both_sums := pgdep._table_sums(cells);
-    sums := both_sums.forward;
-    forward := pgdep._dependency(sums, both_sums.x_levels, both_sums.y_levels);
-    backward := pgdep._dependency(both_sums.backward, both_sums.y_levels, both_sums.x_levels);
     SELECT forward.status, forward.n, forward.pdep, forward.expected_pdep, forward.tau, forward.mu
     INTO design.status, design.n, design.pdep, design.expected_pdep, design.tau, design.mu;
     design.v := sums.v;
@@ -46,7 +35,7 @@ BEGIN
                 pgdep._probability(pgdep._log_tail(sums.d, sums.k2, sums.k3, 0));
         END IF;
         design.direction := pgdep._leaning(
-            forward, backward, cells,
+            forward, pair.backward, cells,
             NOT request.drop_nulls AND coalesce(cells.x_null, cells.y_null) IS NOT NULL);
     END IF;
     design.counts := coalesce(cells.n, '{}');
@@ -58,7 +47,7 @@ END
 $$;
 
 -- The cells of each entity. As in tau, a row without a key is an entity of its own, and an entity
--- that spans strata counts only in the one that has most of its rows.
+-- that spans strata or levels of x counts only in those that have most of its rows.
 CREATE FUNCTION pgdep._cells_by_entity(
     request pgdep._request, key text[], xs pgdep._column[], y pgdep._column, given pgdep._column[]
 ) RETURNS pgdep._permutable
@@ -78,17 +67,17 @@ DECLARE
     design pgdep._permutable;
 BEGIN
     WITH counted AS (
-        SELECT *, sum(n) OVER (PARTITION BY e, z) AS stratum_rows,
+        SELECT *, sum(n) OVER (PARTITION BY e, z, i) AS alike,
                sum(CASE WHEN is_keyless THEN n ELSE 1 END) OVER () AS cells
         FROM pgdep._read(request, query)
             AS counted (e int, is_keyless boolean, i int, j int, z int, n bigint)
     ), kept AS (
-        SELECT *, first_value(z) OVER (PARTITION BY e ORDER BY stratum_rows DESC, z) AS main_z
+        SELECT *, rank() OVER (PARTITION BY e ORDER BY alike DESC, z, i) AS choice
         FROM counted
         -- With a constant argument, the planner would make the call.
         WHERE cells <= most_cells OR pgdep._too_many_cells(least(cells, most_cells)::int) > cells
     ), cells AS (
-        SELECT z, e, i, j, n FROM kept WHERE z = main_z AND NOT is_keyless
+        SELECT z, e, i, j, n FROM kept WHERE choice = 1 AND NOT is_keyless
         UNION ALL
         SELECT z, -row_number() OVER (ORDER BY z, i, j), i, j, 1
         FROM kept, generate_series(1, n) WHERE is_keyless
@@ -138,41 +127,72 @@ BEGIN
 END
 $$;
 
+-- The key whose entities a pair's permutations must keep whole, if any. Rows that are alike in
+-- another way are refused, unless that changes no conclusion.
+CREATE FUNCTION pgdep._permuted_key(
+    request pgdep._request, sides pgdep._column[], pair pgdep._pair
+) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    by_rows CONSTANT float8 := (pair.forward).log10_p * ln(10::float8);
+    made record;
+    units pgdep._units;
+    retest pgdep._retest;
+    cause pgdep._cause;
+BEGIN
+    -- The draws are wanted however large the p-value is.
+    pair.forward.p_value := 0;
+    made := pgdep._retests(request, sides, ARRAY[pair], NULL);
+    units := made.units;
+    SELECT * INTO retest FROM unnest(made.retests) WHERE result = 1;
+    SELECT * INTO cause FROM unnest(retest.causes) ORDER BY origin = 'order' DESC, fixes_x DESC;
+    IF cause.fixes_x AND cause.origin <> 'order' THEN
+        RETURN units.groupings[cause.turn].key;
+    ELSIF cause.origin = 'named' OR cause.origin = 'declared' AND cause.fixes_y
+          OR by_rows < ln(0.05::float8)
+             AND retest.log_p > greatest(by_rows + ln(2::float8), ln(1e-4::float8)) THEN
+        PERFORM pgdep._refuse(
+            format('rows are alike within "%s", and "%s" cannot be permuted among its values, '
+                   'since it varies within them',
+                   (pgdep._retested(pair.forward, retest, units)).unit, (pair.forward).x),
+            CASE WHEN cause.fixes_y AND cause.origin <> 'order'
+                 THEN 'Swap x and y, which tests the same independence.'
+                 ELSE 'pgdep.tau tests such a pair.' END
+            || ' With an empty unit, rows count as independent.');
+    END IF;
+    RETURN NULL;
+END
+$$;
+
 CREATE FUNCTION pgdep._requested_design(request pgdep._request, x text[], y text)
 RETURNS pgdep._permutable
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    names CONSTANT text[] := pgdep._pair_names(request, x, y);
-    columns CONSTANT pgdep._column[] := pgdep._countable_columns(request, names);
-    xs CONSTANT pgdep._column[] := trim_array(columns, 1);
-    target CONSTANT pgdep._column := columns[cardinality(columns)];
+    columns CONSTANT pgdep._column[] :=
+        pgdep._countable_columns(request, pgdep._pair_names(request, x, y));
     given CONSTANT pgdep._column[] := pgdep._countable_columns(request, request.given);
-    design pgdep._permutable := pgdep._row_design(request, xs, target, given);
-    pair pgdep.dependency;
-    task pgdep._unit_task;
+    xs pgdep._column[] := trim_array(columns, 1);
+    sides pgdep._column[] := ARRAY[pgdep._as_one(xs), columns[cardinality(columns)]];
+    cells pgdep._cells;
+    pair pgdep._pair;
+    key text[];
+    design pgdep._permutable;
 BEGIN
-    pair.x := (pgdep._as_one(xs)).name;
-    pair.y := target.name;
-    pair.status := design.status;
-    IF EXISTS (SELECT FROM pgdep._unit_keys(request)) THEN
-        request := pgdep._with_joint_unit(request, xs);
-        task := (pgdep._unit_tasks(request, ARRAY[pgdep._joint(xs), target], ARRAY[pair]))[1];
+    -- A key's levels are counted like any others, since each is a place to deal to.
+    xs[1].is_key := false;
+    sides[2].is_key := false;
+    cells := pgdep._grouped_cells(request, xs, sides[2], given);
+    pair := pgdep._measured_pair(request, sides, 1, 2, cells);
+    key := pgdep._permuted_key(request, sides, pair);
+    IF key IS NULL THEN
+        design := pgdep._row_design(request, pair, cells);
+    ELSE
+        design := pgdep._entity_measures(pgdep._cells_by_entity(request, key, xs, sides[2], given));
+        design.unit := array_to_string(key, ', ');
     END IF;
-    IF task.is_drawn OR task.is_reversed THEN
-        PERFORM pgdep._refuse(
-            format('rows repeat the unit "%s", and "%s" cannot be permuted among its values, '
-                   'since it varies within them', array_to_string(task.key, ', '), pair.x),
-            CASE WHEN task.is_drawn THEN 'pgdep.tau tests such a pair.'
-                 ELSE 'Swap x and y, which tests the same independence.' END
-            || ' With an empty unit, rows count as independent.');
-    ELSIF task.key IS NOT NULL THEN
-        design := pgdep._entity_measures(
-            pgdep._cells_by_entity(request, task.key, xs, target, given));
-        design.unit := array_to_string(task.key, ', ');
-    END IF;
-    design.x := pair.x;
-    design.y := pair.y;
-    design.given := nullif(array_to_string(request.given, ', '), '');
+    design.x := sides[1].name;
+    design.y := sides[2].name;
+    design.given := (pair.forward).given;
     design.sample := request.sample;
     RETURN design;
 END

@@ -1,0 +1,136 @@
+-- Gathers the likenesses that some results need, and no others.
+
+-- A pair one way round. Results 2p - 1 and 2p are the pair at place p, forward and backward.
+CREATE TYPE pgdep._open_result AS (
+    result int, x int, y int, x_levels float8, y_levels float8, log_p float8, sums pgdep._sums
+);
+
+-- Some places, with the others of the results that they are in.
+CREATE FUNCTION pgdep._with_partners(results pgdep._open_result[], places int[]) RETURNS int[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT ARRAY(SELECT DISTINCT unnest(ARRAY[x, y]) FROM unnest(results)
+                 WHERE x = ANY (places) OR y = ANY (places))
+$$;
+
+-- The columns, with those of many levels folded into 64. That keeps their likeness, and bounds the
+-- cells of their count tables.
+CREATE FUNCTION pgdep._with_fewer_levels(
+    request pgdep._request, INOUT columns pgdep._column[], results pgdep._open_result[],
+    OUT places int[]
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    place int;
+BEGIN
+    places := ARRAY(
+        SELECT DISTINCT side
+        FROM unnest(results), LATERAL (VALUES (x, x_levels), (y, y_levels)) AS sides (side, levels)
+        WHERE levels > 64 AND columns[side].is_ordered IS NOT TRUE);
+    IF request.kind IN ('table', 'view') THEN
+        FOR place IN SELECT generate_subscripts(columns, 1) LOOP
+            IF place = ANY (places) THEN
+                columns[place] := pgdep._hashed(columns[place], 63);
+            ELSIF columns[place].kind IS NULL THEN
+                columns[place] := pgdep._hashed(columns[place]);
+            END IF;
+        END LOOP;
+    END IF;
+END
+$$;
+
+-- Whether a column is sorted along the order in so many steps that it is time itself.
+CREATE FUNCTION pgdep._is_time_itself(likeness pgdep._likeness) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT (likeness.sorted_levels >= 5) IS TRUE
+$$;
+
+-- The likenesses, with their runs where two or more of the drifting columns have one.
+CREATE FUNCTION pgdep._with_runs(
+    request pgdep._request, units pgdep._units, likenesses pgdep._likeness[], by pgdep._column,
+    groups float8, columns pgdep._column[], drifting int[]
+) RETURNS pgdep._likeness[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    places CONSTANT int[] := ARRAY(SELECT place FROM unnest(likenesses));
+    found_runs record;
+BEGIN
+    drifting := ARRAY(SELECT place FROM unnest(likenesses) AS likeness
+                      WHERE place = ANY (drifting) AND NOT pgdep._is_time_itself(likeness));
+    IF cardinality(drifting) > 1 AND units.total > 6 * groups THEN
+        FOR found_runs IN
+            SELECT * FROM pgdep._run_scales(request, units, by, groups, columns, drifting)
+        LOOP
+            likenesses[array_position(places, found_runs.place)].runs := found_runs.runs;
+        END LOOP;
+    END IF;
+    RETURN likenesses;
+END
+$$;
+
+-- The likenesses along the order that some results need.
+CREATE FUNCTION pgdep._along_order(
+    request pgdep._request, units pgdep._units, block pgdep._column, screen pgdep._screen,
+    columns pgdep._column[], results pgdep._open_result[]
+) RETURNS pgdep._likeness[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    folded CONSTANT record := pgdep._with_fewer_levels(request, columns, results);
+    -- A column of many levels that come in runs names the stretches of the order, as a clock does.
+    naming CONSTANT int[] :=
+        ARRAY(SELECT unnest(folded.places) INTERSECT SELECT unnest(screen.kept));
+    places int[] := ARRAY(SELECT unnest(screen.alike) EXCEPT SELECT unnest(naming));
+    likenesses pgdep._likeness[] := '{}'::pgdep._likeness[];
+BEGIN
+    columns := folded.columns;
+    IF places <> '{}' THEN
+        likenesses := ARRAY(SELECT pgdep._order_likenesses(request, units, block, columns, places));
+    END IF;
+    -- Often only clocks are alike, and then the others need no counting.
+    places := ARRAY(
+        SELECT unnest(pgdep._with_partners(results, ARRAY(
+            SELECT place FROM unnest(likenesses) AS one WHERE NOT pgdep._is_time_itself(one))))
+        EXCEPT SELECT unnest(places || naming));
+    IF places <> '{}' THEN
+        likenesses := likenesses
+            || ARRAY(SELECT pgdep._order_likenesses(request, units, block, columns, places));
+    END IF;
+    RETURN pgdep._with_runs(
+        request, units, likenesses, block, pgdep._blocks(), columns, screen.drifting);
+END
+$$;
+
+-- The likenesses within entities that some results need.
+CREATE FUNCTION pgdep._within_entities(
+    request pgdep._request, units pgdep._units, screens pgdep._screen[], columns pgdep._column[],
+    results pgdep._open_result[], pairs pgdep._pair[]
+) RETURNS pgdep._likeness[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    grouped pgdep._grouping;
+    entity pgdep._column;
+    places int[];
+    likenesses pgdep._likeness[] := '{}'::pgdep._likeness[];
+BEGIN
+    FOR turn IN 1 .. cardinality(units.groupings) LOOP
+        grouped := units.groupings[turn];
+        -- Within one entity, rows are the only thing to count.
+        CONTINUE WHEN grouped.origin = 'order' OR screens[turn].alike = '{}'
+                      OR grouped.key <@ request.given;
+        entity := pgdep._key_column(request, grouped.key);
+        -- That a key determines itself is no matter of chance.
+        places := CASE grouped.origin WHEN 'named' THEN '{}' ELSE
+                  array_positions(pgdep._levels_of(columns), entity.level) END;
+        places := ARRAY(
+            SELECT unnest(pgdep._with_partners(results, ARRAY(
+                SELECT unnest(screens[turn].alike) EXCEPT SELECT unnest(places))))
+            EXCEPT SELECT unnest(places));
+        CONTINUE WHEN places = '{}';
+        likenesses := likenesses || pgdep._with_runs(
+            request, units,
+            ARRAY(SELECT pgdep._entity_likenesses(
+                request, units, turn, screens[turn].keyless, columns, places, pairs)),
+            pgdep._hashed(entity), greatest(1, grouped.levels),
+            (pgdep._with_fewer_levels(request, columns, results)).columns, screens[turn].drifting);
+    END LOOP;
+    RETURN likenesses;
+END
+$$;

@@ -1,0 +1,166 @@
+"""Default p-values allow for entities and for the order of time, without being told of them."""
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+import pgdep
+from benchmarks import calibration, designs, placebos
+
+BY_NAME = {design.name: design for design in designs.DESIGNS}
+
+
+def drawn(db, draw, seed=0, **options):
+    calibration.load(db, draw(np.random.default_rng(seed), **options))
+    return "drawn"
+
+
+def rates(db, name, trials):
+    results = calibration.trials_of(db, BY_NAME[name], np.random.default_rng(1))
+    return calibration.rejections(results, trials)
+
+
+def by_chance(trials):
+    """The percentage that a test which keeps the level 0.05 exceeds once in 1,000 runs."""
+    return 100 * binom.isf(1e-3, trials, 0.05) / trials
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "entity: 10% of x redrawn",
+        "entity: Pareto sizes",
+        "entity: a walk in each",
+        "entity: given a column of it",
+        "entity: weights",
+        "time: walks, as stored",
+        "time: sticky categories",
+        "time: a switch, AR 0.99",
+    ],
+)
+def test_no_effect_is_seldom_found(db, name):
+    default, _, by_rows, _ = rates(db, name, 12)
+    assert default <= by_chance(12) < by_rows
+
+
+@pytest.mark.parametrize(
+    "name", ["entity: y free, an effect", "time: walks, an effect", "time: a switch, an effect"]
+)
+def test_an_effect_is_still_found(db, name):
+    assert rates(db, name, 10)[0] >= 60
+
+
+def test_a_result_names_what_it_assumed(db):
+    for draw, unit in ((designs.sticky, "day"), (designs.undated, "(stored order)")):
+        result = db.tau(drawn(db, draw), "x", "y")
+        assert result.unit == unit and result.naive_p < 1e-6 < result.p_value
+        assert result.mu_low is None and "being alike" in result.note
+        by_rows = db.tau("drawn", "x", "y", unit=[])
+        assert (by_rows.unit, by_rows.p_value) == (None, result.naive_p)
+
+
+def test_crossed_entities_both_count(db):
+    results = (db.tau(drawn(db, designs.crossed, seed), "x", "y") for seed in range(20))
+    result = next(result for result in results if result.naive_p < 0.01)
+    assert set(result.unit.split(", ")) == {"customer", "product"}
+
+
+def test_a_second_name_for_an_entity_changes_nothing(db):
+    once = db.tau(drawn(db, designs.customers, effect=0.5), "x", "y")
+    db.query("CREATE VIEW twice AS SELECT *, customer || '@shop' AS email FROM drawn")
+    again = db.tau("twice", "x", "y")
+    assert once.unit == "customer" and again.unit in ("customer", "email")
+    assert again.log10_p == pytest.approx(once.log10_p)
+
+
+def test_scan_agrees_with_tau(db):
+    for row in db.scan(drawn(db, designs.panel)):
+        alone = db.tau("drawn", row.x, row.y)
+        assert (row.unit, row.log10_p) == (alone.unit, pytest.approx(alone.log10_p))
+
+
+def test_a_clock_is_tested_by_rows(db):
+    result = db.tau(drawn(db, designs.series, phi=1), "day", "y")
+    assert (result.unit, result.p_value) == (None, result.naive_p)
+
+
+def test_rows_sorted_by_a_category_are_no_series(db):
+    db.query(
+        """CREATE TABLE flowers AS
+           SELECT i / 100 AS species, i / 100 + hashint4(i) / 2e9 AS petal,
+                  i / 100 + hashint4(-i) / 2e9 AS sepal FROM generate_series(0, 299) AS i"""
+    )
+    assert {row.unit for row in db.scan("flowers")} == {None}
+
+
+def test_a_lookup_is_a_unit_only_for_its_own_columns(db):
+    db.connection.execute(
+        """CREATE TABLE statuses AS SELECT generate_series(0, 3) AS id;
+           ALTER TABLE statuses ADD PRIMARY KEY (id);
+           CREATE TABLE trips AS
+           SELECT carrier, status_id, status_id = 0 AS cancelled
+           FROM generate_series(1, 3000) AS i, abs(hashint4(i) % 5) AS carrier,
+                abs(hashint4(-i) % (4 + 40 * carrier) % (4 + carrier)) AS drawn,
+                least(drawn, 3) AS status_id;
+           ALTER TABLE trips ADD FOREIGN KEY (status_id) REFERENCES statuses"""
+    )
+    result = db.tau("trips", "carrier", "cancelled")
+    assert result.unit is None and result.p_value < 1e-6
+    assert db.tau("trips", "cancelled", "carrier").unit == "status_id"
+
+
+@pytest.mark.postgresql_18
+def test_a_temporal_key_is_a_unit(db):
+    db.connection.execute(
+        """CREATE TABLE plans (pid int4range, valid daterange,
+                               PRIMARY KEY (pid, valid WITHOUT OVERLAPS));
+           INSERT INTO plans SELECT int4range(i, i + 1), '[2020-01-01,2030-01-01)'
+           FROM generate_series(0, 59) AS i;
+           CREATE TABLE uses AS
+           SELECT int4range(p, p + 1) AS pid, daterange(day, day + 1) AS valid,
+                  abs(hashint4(p) % 3) AS x, hashint4(p) % 3 = 0 OR hashint4(-i) > 0 AS y
+           FROM generate_series(1, 3000) AS i, mod(i, 60) AS p, date_pli('2020-01-01', i) AS day;
+           ALTER TABLE uses ADD FOREIGN KEY (pid, PERIOD valid) REFERENCES plans"""
+    )
+    result = db.tau("uses", "x", "y")
+    assert (result.unit, result.p_value) == ("pid", db.tau("uses", "x", "y", unit="pid").p_value)
+
+
+def test_a_large_table_is_judged_like_a_small_one(db):
+    db.query(
+        """CREATE TABLE large AS
+           SELECT timestamp '2020-01-01' + i * interval '1 minute' AS at, 'c' || c AS customer,
+                  hashint4(c) & 7 AS label, hashint4(-c) > hashint4(i) AS likes,
+                  hashint4(i / 500) & 7 AS weather, hashint4(-i / 700) > hashint4(-i) AS late
+           FROM generate_series(1, 70000) AS i, abs(hashint4(i + 70000) % 7000) AS c"""
+    )
+    db.query("CREATE VIEW wrapped AS TABLE large")
+    for source in ("large", "wrapped"):
+        for x, y, unit in (("label", "likes", "customer"), ("weather", "late", "at")):
+            result = db.tau(source, x, y)
+            assert result.unit == unit and result.naive_p < 0.01 < result.p_value
+
+
+def test_permutations_keep_found_entities_whole_and_refuse_a_series(db):
+    drawn(db, designs.customers, own=0.98, effect=0.5)
+    result = db.permutation_test("drawn", "x", "y", 99)
+    assert (result.unit, result.n) == ("customer", 300)
+    with pytest.raises(pgdep.BadInput, match='alike within "day"'):
+        db.permutation_test(drawn(db, designs.sticky), "x", "y", 99)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("table", ["adult", "mushroom", "ames"])
+def test_real_findings_are_kept(db, load_public, table):
+    rows = db.scan(load_public(f"single/{table}"))
+    strong = [row for row in rows if row.status == "ok" and row.mu >= 0.05 and row.naive_p <= 0.01]
+    assert strong and [(row.x, row.y) for row in strong if row.p_value > 0.01] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("placebo", placebos.PLACEBOS, ids=lambda placebo: placebo.name)
+def test_a_random_label_on_real_rows_is_seldom_found(db, real_data, placebo):
+    placebos.load(db, real_data, placebo)
+    results = placebos.through_view(db, placebo, np.random.default_rng(0))
+    default, _, by_rows, _ = calibration.rejections(results, 20)
+    assert default <= by_chance(20) < by_rows
