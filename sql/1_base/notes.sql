@@ -24,7 +24,7 @@ BEGIN
         WHEN 'because_ungroupable' THEN 'PostgreSQL cannot group its type.'
         WHEN 'because_objects' THEN 'It holds JSON objects, whose keys are columns.'
         WHEN 'because_one_value' THEN 'It has only one value.'
-        WHEN 'because_few_values' THEN 'It has at most 20 values.'
+        WHEN 'because_few_values' THEN 'It has few values.'
         WHEN 'because_unique' THEN 'It is declared unique.'
         WHEN 'because_distinct' THEN 'It is different in every row.'
         WHEN 'because_seldom_repeats' THEN 'Its values hardly repeat.'
@@ -41,6 +41,7 @@ BEGIN
         WHEN 'because_thins_out' THEN 'Its numbers thin out towards one end.'
         WHEN 'because_smooth' THEN 'Neighbouring numbers are alike in frequency.'
         WHEN 'because_heaped' THEN 'Round numbers are the commonest.'
+        WHEN 'because_years' THEN 'Its numbers look like years.'
         WHEN 'because_signed' THEN 'Its numbers lie on both sides of zero.'
         WHEN 'because_named_as_quantity' THEN 'It is named like a quantity, and could be one.'
 

@@ -24,12 +24,15 @@ DECLARE
         lower(regexp_replace(name, '([a-z])([A-Z])', E'\\1 \\2', 'g')), '[^a-z]+'), '');
     last CONSTANT text := words[cardinality(words)];
     of_codes CONSTANT text[] := '{id,key,code,cd,no,nr,nbr,num,number,sku,zip,fk,pk,phone,fips,
-        type,class,category,status}'::text[];
+        idno,uid,pid,type,class,category,status}'::text[];
+    of_things CONSTANT text[] := '{customer,client,user,account,person,subject,patient,student,
+        employee,household,school,firm,company,store,shop,site,station,product,item,brand,team,
+        country,state,region,county,district,city,zone,tract,industry,occupation}'::text[];
     of_quantities CONSTANT text[] := '{age,year,month,week,day,hour,minute,second,millisecond,ms,
         sec,min,hr,yr,date,time,timestamp,at,duration,tenure,delay,latency,price,cost,amount,amt,
         total,salary,income,wage,revenue,sale,profit,balance,fee,fare,spend,cent,usd,eur,count,cnt,
         qty,quantity,size,length,width,height,weight,depth,distance,area,volume,speed,byte,km,kg,
-        cm,mile,sqft,score,rating,rate,ratio,percent,pct,point,temperature,temp,pressure,humidity,
+        cm,mile,sqft,score,rating,rate,ratio,percent,pct,points,temperature,temp,pressure,humidity,
         rank}'::text[];
 BEGIN
     RETURN CASE
@@ -37,8 +40,9 @@ BEGIN
         WHEN words && of_quantities OR cardinality(words) > 1 AND words[1] IN ('n', 'num', 'number')
              OR ARRAY(SELECT left(word, -1) FROM unnest(words) AS word WHERE word LIKE '%s')
                 && of_quantities THEN 'quantity'
-        -- userid and custkey, but not paid, valid or turkey.
-        WHEN last ~ '(...(?<!pa|al|um|qu|br|lu|oi|ac|ip)id|...(?<!tur|hoc|mon)key)$'
+        WHEN cardinality(words) = 1 AND last = ANY (of_things) THEN 'code'
+        -- userid, custkey and ordernum, but not paid, valid or turkey.
+        WHEN last ~ '(...(?<!pa|al|um|qu|br|lu|oi|ac|ip)id|...(?<!tur|hoc|mon)key|..num)$'
             THEN 'code' END;
 END
 $$;
@@ -59,12 +63,15 @@ DECLARE
     shape record;
     near record;
 BEGIN
+    IF wholes[1] >= 1800 AND wholes[seen] <= 2100 THEN
+        RETURN 'years';
+    END IF;
     SELECT sum(n) AS rows, stddev_pop(ln(n)) AS spread,
            greatest(avg(ln(gap)) FILTER (WHERE place <= tail),
                     avg(ln(gap)) FILTER (WHERE place >= seen - tail))
            - avg(ln(gap)) FILTER (WHERE place > quarter AND place < seen - quarter) AS thinning,
            CASE WHEN min(n) < max(n) THEN corr(ln(n), ln(next)) END AS smoothness,
-           sum(abs(n - next)) / sum(n + next) AS roughness,
+           avg(abs(n - next) / (n + next)) AS roughness,
            count(*) FILTER (WHERE value::bigint % 10 = 0) AS tens,
            count(*) FILTER (WHERE value::bigint % 5 = 0) AS fives,
            avg(ln(n)) FILTER (WHERE value::bigint % 5 = 0)
@@ -79,7 +86,7 @@ BEGIN
         wholes[1 + seen / 40] >= 10000 AND shape.tens < seen / 2.0 AND shape.rows > 2 * seen
         AND floor(log(wholes[1 + seen / 40])) = floor(log(wholes[seen - seen / 40]))) THEN
         RETURN 'thins_out';
-    ELSIF shape.smoothness >= 0.8 THEN
+    ELSIF shape.smoothness >= least(0.8, greatest(0.4, 3.5 / sqrt(seen))) THEN
         RETURN 'smooth';
     ELSIF least(shape.fives, seen - shape.fives) >= 3 AND shape.heaping >= greatest(
         0.5, 4 * shape.spread * sqrt(1.0 / greatest(1, shape.fives)
