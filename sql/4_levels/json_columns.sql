@@ -15,6 +15,19 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION pgdep._as_numeric_key(source regclass, one pgdep._column) RETURNS pgdep._column
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    one.value := format($sql$(CASE WHEN jsonb_typeof(%1$s::jsonb) = 'number' THEN %2$s::numeric
+                                   WHEN %2$s IS NOT NULL THEN 'NaN' END)$sql$,
+                        pgdep._value_sql(source, one.name, '->'), one.value);
+    one.level := one.value;
+    one.type := 'numeric';
+    one.kind := 'continuous';
+    RETURN one;
+END
+$$;
+
 -- What _described gives of some columns, once their values are known: a key that holds numbers is
 -- numeric, with NaN for any other value, and if `finds_documents`, a column with keys is one.
 CREATE FUNCTION pgdep._typed_columns(request pgdep._request, names text[], finds_documents boolean)
@@ -25,6 +38,7 @@ DECLARE
     one pgdep._column;
     base text;
     keys jsonb := '{}'::jsonb;
+    rule jsonb;
 BEGIN
     FOR place IN 1 .. cardinality(names) LOOP
         columns[place] := (
@@ -36,25 +50,20 @@ BEGIN
             keys[base] := (SELECT coalesce(jsonb_object_agg(name, is_number), '{}')
                            FROM pgdep._json_keys(request, base));
         END IF;
+        rule := coalesce(request.bins -> one.name, 'null');
         IF base = one.name THEN
-            IF keys -> base <> '{}' AND finds_documents THEN
+            IF finds_documents AND keys -> base <> '{}' THEN
                 one.role := 'document';
                 one.reason := 'objects';
             END IF;
-        ELSIF NOT keys -> base ? one.name THEN
-            PERFORM pgdep._check_key(request, one, ARRAY(SELECT jsonb_object_keys(keys -> base)));
-        END IF;
-        IF base <> one.name AND (keys -> base -> one.name = 'true' AND request.bins -> one.name
-                                     IS DISTINCT FROM '"none"'
-                                 OR jsonb_typeof(request.bins -> one.name) IN ('array', 'number'))
-        THEN
-            one.value := format(
-                $sql$(CASE WHEN jsonb_typeof(%1$s::jsonb) = 'number' THEN %2$s::numeric
-                           WHEN %2$s IS NOT NULL THEN 'NaN' END)$sql$,
-                pgdep._value_sql(request.source, one.name, '->'), one.value);
-            one.level := one.value;
-            one.type := 'numeric';
-            one.kind := 'continuous';
+        ELSE
+            IF NOT keys -> base ? one.name THEN
+                PERFORM pgdep._check_key(request, one, ARRAY(SELECT jsonb_object_keys(keys[base])));
+            END IF;
+            IF keys[base][one.name] = 'true' AND rule <> '"none"'
+               OR jsonb_typeof(rule) IN ('array', 'number') THEN
+                one := pgdep._as_numeric_key(request.source, one);
+            END IF;
         END IF;
         columns[place] := one;
     END LOOP;

@@ -189,6 +189,8 @@ CREATE FUNCTION pgdep._profile_columns(request pgdep._request, columns pgdep._co
 RETURNS pgdep._profile[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    -- The sample of so many columns takes up to 100 MB.
+    at_once CONSTANT int := 250;
     profiles pgdep._profile[] := array_fill(NULL::pgdep._profile, ARRAY[cardinality(columns)]);
     sample record;
     sampled pgdep._profile[];
@@ -202,7 +204,11 @@ BEGIN
             profiles := pgdep._with_counted_profiles(
                 sample.drawn, coalesce(sample.share, 1), columns, bins, profiles);
         ELSIF sample.share IS NOT NULL THEN
-            sampled := pgdep._sampled_profiles(sample.drawn, columns, bins, sample.hash);
+            FOR head IN 1 .. cardinality(columns) BY at_once LOOP
+                sampled := sampled || pgdep._sampled_profiles(
+                    sample.drawn, columns[head:head + at_once - 1],
+                    bins[head:head + at_once - 1], sample.hash);
+            END LOOP;
         END IF;
         FOR place IN 1 .. coalesce(cardinality(sampled), 0) LOOP
             sampled[place].share := sample.share;
