@@ -37,16 +37,18 @@ END
 $$;
 
 -- The query for all rows, in any order, of a FROM item `result` that is run for each `item`.
--- seconds estimates its time. Whoever runs it must undo its setting.
+-- seconds estimates its time, and `room` is how many items may run at once. Whoever runs it must
+-- undo its setting.
 CREATE FUNCTION pgdep._parallel_query(
-    request pgdep._request, items text[], from_item text, seconds float8
+    request pgdep._request, items text[], from_item text, seconds float8, room int DEFAULT NULL
 ) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     worker_start_seconds CONSTANT float8 := 0.03;
     -- A lone branch runs in the leader, where each of its queries may have workers of its own.
-    branches CONSTANT int := CASE WHEN request.parallel_safe AND seconds > worker_start_seconds
-                                  THEN least(cardinality(items), 48) ELSE 1 END;
+    branches CONSTANT int := least(cardinality(items), CASE
+        WHEN (request.parallel_safe AND seconds > worker_start_seconds) IS NOT TRUE THEN 1
+        WHEN room < current_setting('max_parallel_workers_per_gather')::int THEN room ELSE 48 END);
 BEGIN
     -- While the leader ran a branch, workers would wait for it to take their results.
     PERFORM set_config('parallel_leader_participation', (

@@ -93,7 +93,7 @@ BEGIN
         'vector bigint[]', pass.cost, share, ARRAY[work]) AS vectors (vector bigint[]);
     RETURN ARRAY(
         SELECT ROW(pass.method, pass.tasks[min(turn):max(turn)], pass.places, pass.rows_in, 0,
-                   pass.measuring_cost / batches, NULL, NULL,
+                   pass.measuring_cost / batches, 0, pass.cells,
                    counts[min(upto - length) + 1:max(upto)])::pgdep._pass
         FROM (SELECT *, sum(length) OVER in_turn AS upto, ntile(batches) OVER in_turn AS batch
               FROM unnest(lengths) WITH ORDINALITY AS tasks (length, turn)

@@ -58,3 +58,11 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 48000000;
 -- The most cells of one count table.
 CREATE FUNCTION pgdep._most_cells() RETURNS int
 LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 25000000;
+
+-- How many processes may run at once, if each takes this many bytes for its pass. There are 200 MB
+-- for each worker that the server allows.
+CREATE FUNCTION pgdep._room_for(bytes float8) RETURNS int
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT greatest(1, floor(2e8 * current_setting('max_parallel_workers_per_gather')::int
+                             / greatest(bytes, 1e6)))::int
+$$;

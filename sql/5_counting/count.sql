@@ -66,6 +66,9 @@ DECLARE
     request CONSTANT pgdep._request := CASE
         WHEN EXISTS (SELECT FROM unnest(work.passes) WHERE rows_in = 'source') THEN work.request
         ELSE pgdep._in_memory(work.request) END;
+    room CONSTANT int := (
+        SELECT pgdep._room_for(max((pgdep._pass_bytes(request, work.codings, pass)).memory))
+        FROM unnest(work.passes) AS pass);
     held refcursor;
     query text;
 BEGIN
@@ -76,7 +79,7 @@ BEGIN
                                  %s, %s) AS result$sql$, held,
             coalesce('(SELECT pgdep._from_leader(' || quote_literal(words)
                      || ', NULL::pgdep._word[]))', 'NULL'),
-            seconds * share_a_second / cardinality(work.passes)), seconds);
+            seconds * share_a_second / cardinality(work.passes)), seconds, room);
     RETURN QUERY
     SELECT (counted).* FROM pgdep._read(
         request, format('SELECT outcome::pgdep._counted FROM (%s) AS outcome', query))

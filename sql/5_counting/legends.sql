@@ -161,6 +161,7 @@ BEGIN
         cells.x := pgdep._level_numbers(x, counted.x);
         cells.y := pgdep._level_numbers(y, counted.y);
         cells.n := counted.n;
+        counted := NULL;
         cells.z_null := NULL;
         cells.x_null := x.null_code;
         cells.y_null := y.null_code;

@@ -116,3 +116,34 @@ BEGIN
     ORDER BY cost + measuring DESC;
 END
 $$;
+
+-- The bytes of private memory that a pass takes in its process, and of temporary files.
+-- `python -m benchmarks.awkward` compares them with what is taken.
+CREATE FUNCTION pgdep._pass_bytes(
+    request pgdep._request, codings pgdep._coding[], pass pgdep._pass,
+    OUT memory float8, OUT temporary float8
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    a_cell CONSTANT float8 := 200;
+    a_sorted_row CONSTANT float8 := 70;
+    a_word CONSTANT float8 := 48;
+    work_mem CONSTANT float8 := pg_size_bytes(request.work_mem);
+    words float8 := 0;
+    -- A ranked column is sorted once, and the cells of a grouped job thrice.
+    sorts int := 3;
+    sorted float8 := a_sorted_row * pass.cells;
+    repeats int := cardinality(pass.tasks);
+BEGIN
+    IF pass.method = 'tiles' OR pass.rows_in = 'memory' THEN
+        SELECT count(*) FILTER (WHERE pass.rows_in = 'source' AND codings[place].state = 'ranked'),
+               ceil(sum(pgdep._code_bits(codings[place])) / 60.0) * request.estimated_rows
+        INTO sorts, words FROM unnest(pass.places) AS place;
+        sorted := a_sorted_row * request.estimated_rows;
+        repeats := 1;
+    END IF;
+    memory := a_cell * pass.cells + least(pass.bytes, work_mem) + sorts * least(sorted, work_mem)
+              + a_word * least(words, 2 * pgdep._most_words());
+    temporary := (sorted > work_mem)::int * repeats * sorts * sorted / 2
+                 + (pass.bytes > work_mem)::int * pass.bytes;
+END
+$$;

@@ -48,7 +48,8 @@ $$;
 
 -- Results in a scan's order, with their q-values.
 CREATE FUNCTION pgdep._ranked(results pgdep.dependency[]) RETURNS SETOF pgdep.dependency
-LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB' AS $$
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB'
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     q_values CONSTANT float8[] := pgdep._q_values(ARRAY(
         SELECT CASE status WHEN 'ok' THEN p_value END FROM unnest(results)));

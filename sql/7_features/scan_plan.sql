@@ -1,40 +1,13 @@
 -- Shows how a scan would count, from a sample of the rows.
 
--- The bytes of private memory that a pass takes in its process, and of temporary files. The sizes
--- are rough, and come from `python -m benchmarks.awkward`.
-CREATE FUNCTION pgdep._pass_bytes(
-    request pgdep._request, codings pgdep._coding[], pass pgdep._pass,
-    OUT memory float8, OUT temporary float8
-) LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    a_cell CONSTANT float8 := 200;
-    a_sorted_row CONSTANT float8 := 70;
-    copies_of_words CONSTANT float8 := 6;
-    work_mem CONSTANT float8 := pg_size_bytes(request.work_mem);
-    fields CONSTANT pgdep._field[] := pgdep._fields(codings, pass.places);
-    -- A ranked column is sorted, and so are the cells of a grouped pair, once for each side.
-    sorts CONSTANT int := CASE pass.method WHEN 'grouped' THEN 3 ELSE (
-        SELECT count(*) FROM unnest(fields) WHERE word > 0 AND levels IS NULL) END;
-    sorted CONSTANT float8 :=
-        a_sorted_row * CASE pass.method WHEN 'grouped' THEN pass.cells ELSE request.estimated_rows END;
-BEGIN
-    memory := a_cell * pass.cells + least(pass.bytes, 2 * work_mem) + sorts * least(sorted, work_mem)
-        + CASE WHEN pass.method = 'tiles' OR pass.rows_in = 'memory' THEN 8 * copies_of_words * least(
-              request.estimated_rows * pgdep._width(request, fields), 2 * pgdep._most_words())
-          ELSE 0 END;
-    temporary := CASE WHEN sorted > work_mem THEN sorts * sorted / 2 ELSE 0 END
-                     * CASE pass.method WHEN 'grouped' THEN cardinality(pass.tasks) ELSE 1 END
-                 + CASE WHEN pass.bytes > work_mem THEN pass.bytes ELSE 0 END;
-END
-$$;
-
 CREATE FUNCTION pgdep._scan_plan(request pgdep._request, wanted text[])
 RETURNS SETOF pgdep.plan_step
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
+    -- Bytes of memory, besides those of the passes.
     a_process CONSTANT float8 := 2e7;
     a_partition CONSTANT float8 := 4e4;
-    a_result CONSTANT float8 := 4000;
+    a_pair CONSTANT float8 := 4500;
     columns pgdep._column[];
     pairs record;
     planned record;
@@ -67,12 +40,15 @@ BEGIN
                      WHERE same.method = steps.method ORDER BY 1) AS used (place)),
            request.estimated_rows::bigint,
            -- Columns are judged before the steps. The steps share that time by their pairs.
-           sum(cost) / processes + sum(steps.pairs) / greatest(1, cardinality(planned.jobs))::float8
-               * (pgdep._cost('start a call') + pgdep._cost('judge a column') * cardinality(columns)),
+           sum(cost) / least(processes, pgdep._room_for(max(memory)))
+               + sum(steps.pairs) / greatest(1, cardinality(planned.jobs))::float8
+                 * (pgdep._cost('start a call')
+                    + pgdep._cost('judge a column') * cardinality(columns)),
            min(query),
-           ceil((processes * max(memory) + a_result * sum(steps.pairs)
-                 + (processes + 1) * (a_process + a_partition * coalesce(request.partition_count, 0))
-                ) / 2 ^ 20)::bigint,
+           ceil((least(processes, pgdep._room_for(max(memory))) * max(memory)
+                 + a_pair * sum(steps.pairs)
+                 + (a_process + a_partition * coalesce(request.partition_count, 0))
+                   * (processes + 1)) / 2 ^ 20)::bigint,
            ceil(sum(temporary) / 2 ^ 20)::bigint
     FROM steps GROUP BY method
     ORDER BY array_position('{survey,bitmaps,tiles,grouped}', method);
