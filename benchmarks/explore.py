@@ -4,7 +4,6 @@ Run `python -m benchmarks.explore [PART]...`. The parts accuracy and speed read 
 folder that PGDEP_TEST_DATA names. Their foreign keys are the truth, and are left out of the tables.
 """
 
-from time import perf_counter
 from urllib.parse import quote
 
 import click
@@ -13,8 +12,9 @@ import pandas as pd
 from adbc_driver_postgresql import dbapi as adbc
 
 import pgdep
+from benchmarks.footprint import footprint
 from benchmarks.known_references import found_references, tables_of, true_references, use
-from benchmarks.scan import best, footprint
+from benchmarks.scan import best
 from pgdep.local_server import LocalServer
 
 DATABASES = ("chinook", "northwind", "nycflights13", "travel_se")
@@ -27,6 +27,11 @@ _LARGE_TABLE = """
            date '2020-01-01' + id / 100 AS day, random() < 0.1 AS flag
     FROM (SELECT id, floor(2000 * random())::int AS zip FROM generate_series(1, {rows}) AS id) AS t;
     ALTER TABLE large.{name} ADD PRIMARY KEY (id); ANALYZE large.{name}"""
+
+
+def uri_of(db: pgdep.Database) -> str:
+    at = db.connection.info
+    return f"postgresql://{at.user}@/{at.dbname}?host={quote(at.host)}&port={at.port}"
 
 
 def accuracy(db: pgdep.Database) -> None:
@@ -64,10 +69,7 @@ def with_desbordante(uri: str, database: str) -> None:
 
 
 def speed(db: pgdep.Database) -> None:
-    server = db.connection.info
-    uri = (
-        f"postgresql://{server.user}@/{server.dbname}?host={quote(server.host)}&port={server.port}"
-    )
+    uri = uri_of(db)
     print("| Seconds | pgdep | Desbordante | Ratio |\n| --- | ---: | ---: | ---: |")
     for database in DATABASES:
         use(db.connection, database)
@@ -82,14 +84,16 @@ def large(db: pgdep.Database, tables: int = 200, rows: int = 100_000) -> None:
     db.connection.execute("CREATE SCHEMA large")
     for name, parent in parents.items():
         db.connection.execute(_LARGE_TABLE.format(name=name, parent=parent, rows=rows))
-    findings: list[pgdep.Finding] = []
-    began = perf_counter()
-    memory = footprint(db.connection, lambda: findings.extend(db.explore("large")))
-    found = [(one.source, one.target) for one in findings if one.kind == "reference"]
+    taken = footprint(
+        uri_of(db), "CREATE TABLE large.found AS SELECT * FROM pgdep.explore('large')"
+    )
+    references = "SELECT source, target FROM large.found WHERE kind = 'reference'"
+    found = db.connection.execute(references).fetchall()
     hits = sum((f"large.{name}", f"large.{parent}") in found for name, parent in parents.items())
     print(
-        f"{tables} tables of {rows:,} rows: {perf_counter() - began:.0f} s, memory / temporary "
-        f"files {memory} MB, recall {hits} of {tables}, precision {hits} of {len(found)}"
+        f"{tables} tables of {rows:,} rows: {taken.seconds:.0f} s, {taken.private / 1e6:.0f} MB of "
+        f"memory, {taken.temporary / 1e6:.0f} MB of temporary files, "
+        f"recall {hits} of {tables}, precision {hits} of {len(found)}"
     )
 
 
