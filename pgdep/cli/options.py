@@ -78,7 +78,7 @@ exclude = names_option("--exclude", help="Leave out these columns.")
 given = names_option("--given", help="Measure within each value of these columns.")
 unit = names_option(
     "--unit",
-    help="The entity that rows repeat; '' for independent rows. Default: from foreign keys.",
+    help="The entity that rows repeat; '' for independent rows. Default: found in the data.",
 )
 bins = click.option(
     "--bins",

@@ -13,7 +13,7 @@ _LEGEND = (
     "strength is how well x predicts y: 0 is no better than chance, 1 is always. "
     "reverse is how well y predicts x."
 )
-_UNIT_LEGEND = "Where rows repeat an entity (a unit), p_value counts each entity once."
+_UNIT_LEGEND = "p_value allows for rows being alike within their unit, an entity or an order."
 
 
 @dataclass(frozen=True, repr=False)

@@ -54,3 +54,12 @@ def tour(db: Database) -> Iterator[Stop]:
         "naive_p takes each order for new evidence, and believes both. But a customer's orders "
         "are alike, so p_value counts customers: the region holds, and the star sign does not.",
     )
+    export = "CREATE TEMPORARY TABLE export AS TABLE orders"
+    query = "SELECT * FROM pgdep.tau('export', 'star_sign', 'churn')"
+    db.query(export)
+    yield Stop(
+        "And in a copy of the orders that has no keys, as a file or a warehouse would?",
+        f"{export};\n  {query}",
+        db.fetch(Dependency, query),
+        "pgdep sees in the data that rows of one customer are alike, and is not fooled.",
+    )

@@ -29,8 +29,8 @@ _MOST_STORED_CELLS = 1000
 class Engine:
     """Counts on Spark or a DB-API connection, and measures the counts in PostgreSQL.
 
-    `pgdep.connect` makes one. Its methods take the arguments of `Database`'s, except `sample` and
-    `unit`. The source's name and `where_sql` are in the engine's dialect.
+    `pgdep.connect` makes one. Its methods take the arguments of `Database`'s, except `sample`.
+    The source's name and `where_sql` are in the engine's dialect.
     """
 
     def __init__(
@@ -124,12 +124,6 @@ class Engine:
             raise BadInput(
                 "another engine's table cannot be sampled: its passes could draw different rows",
                 hint="Filter on a hash of its key, such as where_sql='hash(id) % 100 = 0'.",
-                sqlstate="0A000",
-            )
-        if arguments.get("unit"):
-            raise BadInput(
-                "unit needs a table in PostgreSQL",
-                hint="Measure a view with one row for each entity.",
                 sqlstate="0A000",
             )
         rest = dict(arguments)

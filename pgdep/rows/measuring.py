@@ -15,7 +15,7 @@ class Dependency(Row):
     spare = ("n", "tau", "mu")
     details = (
         *("pdep", "coarse", "mu_low", "mu_high", "strength_reverse", "x_levels", "y_levels"),
-        *("null_rows", "given", "unit", "x_bins", "y_bins", "sample"),
+        *("null_rows", "naive_p", "given", "unit", "x_bins", "y_bins", "sample"),
     )
 
     x: str

@@ -48,5 +48,5 @@ CREATE TYPE pgdep._request AS (
     given text[],
     known pgdep._column[],  -- Columns that their names stand for, whatever the catalog says.
     exclude text[],
-    unit text[]             -- NULL: from foreign keys. Empty: rows are independent.
+    unit text[]             -- NULL: to be found. Empty: rows are independent.
 );

@@ -62,6 +62,29 @@ BEGIN
 END
 $$;
 
+-- Of several time columns, the first in whose order most rows are stored, or else the first.
+CREATE FUNCTION pgdep._likeliest_time(request pgdep._request, units pgdep._units, names text[])
+RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    width CONSTANT int := cardinality(names);
+BEGIN
+    IF width = 1 OR NOT pgdep._sees_rows(request) THEN
+        RETURN names[1];
+    END IF;
+    RETURN (SELECT names[coalesce(array_position(ascend, true), 1)]
+            FROM pgdep._read_in_order(request, format(
+                'SELECT ARRAY[%s] FROM (SELECT %s FROM (%s) AS placed '
+                'WINDOW stored AS (ORDER BY place)) AS steps',
+                pgdep._each('count(*) FILTER (WHERE rises#) > 4 * count(*) FILTER (WHERE falls#)',
+                            width),
+                pgdep._each('c# > lag(c#) OVER stored AS rises#, c# < lag(c#) OVER stored AS falls#',
+                            width),
+                pgdep._glimpsed_rows(request, units, pgdep._raw_columns(names))), 'ascend bool[]')
+                AS found (ascend boolean[]));
+END
+$$;
+
 -- The keys with their sizes, less the found ones that name no entities. known holds columns that
 -- need not be judged again.
 CREATE FUNCTION pgdep._judged_keys(
@@ -71,6 +94,7 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- Another engine would have to send a count for each.
     most_remote CONSTANT int := 1000000;
+    most_keys CONSTANT int := 24;
 BEGIN
     -- A key is never binned.
     known := ARRAY(SELECT one FROM unnest(known) AS one
@@ -88,7 +112,10 @@ BEGIN
             WHEN 'stand_in' THEN one.levels BETWEEN 20 AND least(most_remote, 0.95 * total)
             -- In a large table, the sample behind may_be_entity can miss that values repeat.
             ELSE one.may_be_entity OR pgdep._sees_rows(request) AND one.levels > 100000 END
-        GROUP BY key ORDER BY key COLLATE "C");
+        GROUP BY key
+        ORDER BY min(origin), bool_or(pgdep._is_named_like_id(one.name)) DESC, max(one.levels) DESC,
+                 key COLLATE "C"
+        LIMIT most_keys);
 END
 $$;
 
@@ -104,6 +131,7 @@ DECLARE
     most_found CONSTANT int := CASE WHEN is_remote THEN 12 ELSE 100 END;
     units pgdep._units := ROW(total, NULL, '{}'::pgdep._grouping[]);
     names text[];
+    times text[];
     serial text;
     seen record;
     is_timed boolean;
@@ -113,11 +141,12 @@ BEGIN
     ELSIF total >= pgdep._fewest_alike() THEN
         SELECT array_agg(name ORDER BY pgdep._is_named_like_id(name) DESC)
                    FILTER (WHERE NOT (is_time OR is_key) AND (is_usual OR NOT is_remote)),
-               (array_agg(name) FILTER (WHERE is_time))[1], min(name) FILTER (WHERE is_serial)
-        INTO names, units.order_by, serial FROM pgdep._plain_attributes(request);
+               (array_agg(name) FILTER (WHERE is_time))[:10], min(name) FILTER (WHERE is_serial)
+        INTO names, times, serial FROM pgdep._plain_attributes(request);
     END IF;
-    is_timed := units.order_by IS NOT NULL;
-    units.order_by := coalesce(units.order_by, serial);
+    is_timed := times IS NOT NULL;
+    units.order_by :=
+        CASE WHEN is_timed THEN pgdep._likeliest_time(request, units, times) ELSE serial END;
     IF request.unit IS NOT NULL THEN
         -- A key is never binned, but must be of a type that can be grouped.
         request.bins := (SELECT jsonb_object_agg(name, 'none'::text)
@@ -130,8 +159,13 @@ BEGIN
     END IF;
 
     IF pgdep._sees_rows(request) AND total >= pgdep._fewest_alike() THEN
-        names := coalesce(names, '{}');
-        seen := pgdep._varied_columns(request, units, names);
+        BEGIN
+            seen := pgdep._varied_columns(request, units, coalesce(names, '{}'));
+        EXCEPTION WHEN data_exception THEN
+            -- A view fails to compute a column that the call never asked for.
+            seen := pgdep._varied_columns(request, units, ARRAY(
+                SELECT name FROM unnest(known) WHERE name = ANY (names)));
+        END;
         names := seen.varied;
         is_timed := is_timed OR seen.is_sorted IS NOT TRUE;
     END IF;

@@ -126,6 +126,7 @@ def test_entities_are_found_from_counts(duck, lake):
     )
     result = lake.tau("t", "label", "y")
     assert result.unit == "customer" and result.naive_p < 1e-3 and result.p_value > 0.01
+    assert "200 values of customer" in lake.tau("t", "label", "y", unit="customer").note
 
 
 def test_kinds_equal_postgresqls(shop, home):
@@ -377,7 +378,6 @@ def test_results_are_stored_for_the_views(duck, shop_file, db, conn):
         ("t", {"weight": "w"}, 'the weight "w" holds -1'),
         ("t", {"nulls": "keep"}, "nulls cannot be"),
         ("t", {"sample": 0.5}, "cannot be sampled"),
-        ("t", {"unit": "x"}, "unit needs"),
     ],
 )
 def test_bad_input_is_refused_and_leaves_nothing(duck, lake, home, source, options, message):

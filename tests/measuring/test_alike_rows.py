@@ -79,6 +79,21 @@ def test_scan_agrees_with_tau(db):
         assert (row.unit, row.log10_p) == (alone.unit, pytest.approx(alone.log10_p))
 
 
+def test_the_time_in_which_rows_were_stored_comes_before_another_date(db):
+    drawn(db, designs.sticky)
+    db.query(
+        """CREATE VIEW people AS
+           SELECT date '1970-01-01' + hashtext(day::text) % 9000 AS born, * FROM drawn"""
+    )
+    assert db.tau("people", "x", "y").unit == "day"
+
+
+def test_another_column_that_cannot_be_computed_is_no_obstacle(db):
+    drawn(db, designs.sticky)
+    db.query("CREATE VIEW faulty AS SELECT *, 1 / (x - x) AS ratio FROM drawn")
+    assert db.tau("faulty", "x", "y").unit == "day"
+
+
 def test_a_clock_is_tested_by_rows(db):
     result = db.tau(drawn(db, designs.series, phi=1), "day", "y")
     assert (result.unit, result.p_value) == (None, result.naive_p)

@@ -33,7 +33,9 @@ def examples(page):
 
 
 def test_the_demo_keeps_a_true_finding_and_catches_a_false_one(shop):
-    *_, last = tour(shop)
+    *_, last, keyless = tour(shop)
+    sign = keyless.result[0]
+    assert sign.unit == "customer_id" and sign.naive_p < 1e-9 and sign.p_value > 0.05
     true, false = last.result
     assert (true.x, true.verdict, false.x, false.verdict) == (
         *("region", "mixed"),
