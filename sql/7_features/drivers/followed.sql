@@ -53,9 +53,10 @@ BEGIN
               OR own.reason = 'few_values' AND own.kind = 'continuous' THEN
             -- A sum of floats would vary with the order of the rows, and could cross a bin's edge.
             RETURN NEXT ROW(number, pgdep._computed('mean of ' || own.name, format(
-                'trim_scale(avg(%s::numeric))', CASE own.kind
-                    WHEN 'boolean' THEN format('(%s)::int', own.value)
-                    ELSE format('(%s)', pgdep._as_number(own, own.value)) END),
+                'trim_scale(avg(%s))', CASE
+                    WHEN own.type IN ('smallint', 'integer', 'bigint', 'numeric') THEN own.value
+                    WHEN own.kind = 'boolean' THEN format('(%s)::int', own.value)
+                    ELSE format('(%s)::numeric', pgdep._as_number(own, own.value)) END),
                 'numeric', 'continuous'), 'mean'::text);
         ELSIF own.role = 'category' THEN
             own.name := 'commonest ' || own.name;
