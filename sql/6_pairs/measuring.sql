@@ -64,10 +64,10 @@ END
 $$;
 
 -- Each pair of places, measured and named. Its count table is returned too, with its labels, if it
--- has at most kept_cells cells and neither column is a key.
+-- has at most kept_cells cells and neither column is a key. coded is as in _count.
 CREATE FUNCTION pgdep._measure_pairs(
     request pgdep._request, columns pgdep._column[], firsts int[], seconds int[],
-    kept_cells int DEFAULT 0
+    kept_cells int DEFAULT 0, coded pgdep._coded_rows DEFAULT NULL
 ) RETURNS SETOF pgdep._pair
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
 SET work_mem = '64MB' AS $$
@@ -77,7 +77,8 @@ DECLARE
     counted pgdep._counted;
 BEGIN
     FOR counted IN
-        SELECT * FROM pgdep._count(request, planned.columns, planned.jobs, 'measures', kept_cells)
+        SELECT *
+        FROM pgdep._count(request, planned.columns, planned.jobs, 'measures', kept_cells, coded)
     LOOP
         is_counted[counted.id] := true;
         RETURN NEXT pgdep._named_pair(

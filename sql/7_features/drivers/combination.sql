@@ -20,8 +20,9 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION pgdep._combination(study pgdep._study, alpha float8, max_steps int)
-RETURNS SETOF pgdep._driver_step
+CREATE FUNCTION pgdep._combination(
+    study pgdep._study, coded pgdep._coded_rows, alpha float8, max_steps int
+) RETURNS SETOF pgdep._driver_step
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- A sparser combination would describe a few rows that happen to be alike.
@@ -37,16 +38,12 @@ DECLARE
     is_conditional CONSTANT boolean := request.given <> '{}';
     given int[] := ARRAY(SELECT target + generate_subscripts(request.given, 1));
     candidates int[] := pgdep._ordinary_places(study);
-    coded pgdep._coded_rows;
     best record;
     tested pgdep.dependency;
     gain_p float8;
     joint pgdep._score;
 BEGIN
     FOR step IN 1 .. least(max_steps, cardinality(candidates)) LOOP
-        IF step = 2 THEN
-            coded := pgdep._code_rows(request, columns, candidates || given || target);
-        END IF;
         gain_p := NULL;
         FOR best IN
             SELECT * FROM (

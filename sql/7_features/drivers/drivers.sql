@@ -5,6 +5,7 @@ RETURNS SETOF pgdep.driver
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
 SET work_mem = '64MB' SET extra_float_digits = 3 AS $$
 DECLARE
+    measured record;
     taken pgdep._driver_step;
     ranking int[];
     extremes jsonb[];
@@ -13,8 +14,9 @@ DECLARE
 BEGIN
     PERFORM pgdep._check_between('alpha', alpha, 0, 1),
             pgdep._check_between('max_steps', max_steps, 0, 20);
-    study := pgdep._measured_study(study);
-    FOR taken IN SELECT * FROM pgdep._combination(study, alpha, max_steps) LOOP
+    measured := pgdep._measured_study(study);
+    study := measured.study;
+    FOR taken IN SELECT * FROM pgdep._combination(study, measured.coded, alpha, max_steps) LOOP
         driver := study.drivers[taken.place];
         driver.step := taken.step;
         driver.gain := taken.gain;

@@ -96,7 +96,8 @@ $$;
 -- The boxes of two conditions if `narrower` holds those of one, or of three if it also holds
 -- those of two. Of too many tables, it counts those whose two sides rank highest.
 CREATE FUNCTION pgdep._deeper_boxes(
-    study pgdep._study, search pgdep._search, narrower pgdep._box[], conditions int
+    study pgdep._study, coded pgdep._coded_rows, search pgdep._search, narrower pgdep._box[],
+    conditions int
 ) RETURNS SETOF pgdep._box
 LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -144,7 +145,7 @@ BEGIN
             study.request,
             study.columns || ARRAY(SELECT pgdep._indicator(study, axes, parent)
                                    FROM unnest(parents) AS parent),
-            jobs, 'cells', most_cells)
+            jobs, 'cells', most_cells, CASE WHEN parents = '{}' THEN coded END)
         WHERE jobs IS NOT NULL
     LOOP
         grid := pgdep._grid_of(counted.cells, study.target, search.scores, (counted.first).labels,

@@ -91,6 +91,7 @@ SET work_mem = '64MB' SET extra_float_digits = 3 AS $$
 DECLARE
     target CONSTANT pgdep._target := study.target;
     y_values CONSTANT text[] := coalesce(target.y_values, ARRAY[NULL]);
+    measured record;
     search pgdep._search;
     y_value text;
     boxes pgdep._box[];
@@ -101,7 +102,8 @@ BEGIN
     IF (study.request).kind = 'stand_in' THEN
         PERFORM pgdep._refuse_rows();
     END IF;
-    study := pgdep._measured_study(study);
+    measured := pgdep._measured_study(study);
+    study := measured.study;
     search.axes := pgdep._axes(study, pgdep._ordinary_places(study));
     study.request.drop_nulls := false;
     search.width := (SELECT count(place) FROM unnest(search.axes));
@@ -119,7 +121,8 @@ BEGIN
         search.scores := pgdep._target_scores(target, y_value);
         boxes := ARRAY(SELECT pgdep._single_boxes(study, search));
         FOR conditions IN 2 .. least(max_conditions, search.width) LOOP
-            boxes := boxes || ARRAY(SELECT pgdep._deeper_boxes(study, search, boxes, conditions));
+            boxes := boxes || ARRAY(
+                SELECT pgdep._deeper_boxes(study, measured.coded, search, boxes, conditions));
         END LOOP;
         boxes := pgdep._distinct_boxes(study, search, pgdep._shortlist(
             search, boxes, ln(max_conditions * cardinality(y_values)), alpha));

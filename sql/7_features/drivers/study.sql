@@ -165,21 +165,34 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION pgdep._measured_study(study pgdep._study) RETURNS pgdep._study
+-- The study with its drivers. The rows are coded once, for this and for the search that follows.
+CREATE FUNCTION pgdep._measured_study(INOUT study pgdep._study, OUT coded pgdep._coded_rows)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     kept_cells CONSTANT int := 12000;
     width CONSTANT int := cardinality(study.columns);
+    are_coded CONSTANT int[] := ARRAY(
+        SELECT ordinality FROM unnest(study.columns) WITH ORDINALITY
+        WHERE kind <> 'unsupported' AND role NOT IN ('identifier', 'key'));
+    others CONSTANT int[] := ARRAY(SELECT generate_series(1, width) EXCEPT SELECT unnest(are_coded));
+    given CONSTANT pgdep._column[] := pgdep._countable_columns(study.request, (study.request).given);
     by_rows pgdep._pair[];
     results pgdep.dependency[];
     q_values float8[];
     originals int[];
 BEGIN
     study.columns := study.columns || (study.target).y;
+    IF cardinality(are_coded) > 2 AND NOT (study.target).y.is_key THEN
+        coded := pgdep._code_rows(study.request, study.columns || given, are_coded || ARRAY(
+            SELECT generate_series(width + 1, width + 1 + cardinality(given))));
+    END IF;
     by_rows := ARRAY(
-        SELECT pair FROM pgdep._measure_pairs(
-            study.request, study.columns, ARRAY(SELECT generate_series(1, width)),
-            array_fill(width + 1, ARRAY[width]), kept_cells) AS pair ORDER BY first);
+        SELECT pair FROM (VALUES (are_coded, true), (others, false)) AS parts (places, is_coded),
+             pgdep._measure_pairs(
+                 study.request, study.columns, places,
+                 array_fill(width + 1, ARRAY[cardinality(places)]), kept_cells,
+                 CASE WHEN is_coded THEN coded END) AS pair
+        ORDER BY first);
     study.units := pgdep._units(study.request, (SELECT max((forward).n) FROM unnest(by_rows)),
                                 coalesce(study.keys, '[]'), study.columns);
     results := pgdep._at_equal_degree(study, ARRAY(
@@ -196,7 +209,6 @@ BEGIN
             study.columns[place], (study.target).y, results[place], by_rows[place].cells,
             study.columns[originals[place]].name);
     END LOOP;
-    RETURN study;
 END
 $$;
 
