@@ -46,6 +46,18 @@ def found(db):
     return {driver.x: driver for driver in db.drivers("orders", "late", follow=2, max_steps=3)}
 
 
+def test_a_driver_two_joins_away_is_found_and_tested_by_its_entity(found):
+    assert next(x for x in found if x.startswith("towns.")) == "towns.climate"
+    assert found["towns.climate"].q_value < 1e-6
+    assert found["towns.climate"].unit == "towns.id"
+    assert found["towns.climate"].leading_values[0]["x_value"] == "2"
+    assert {driver.n for driver in found.values()} == {3000}
+
+
+def test_placebos_there_are_seldom_significant(found):
+    assert sum(found[f"towns.placebo{i}"].p_value < 0.05 for i in range(PLACEBOS)) <= 5
+
+
 def test_children_are_summed_up_and_compared_at_an_equal_number(db, found):
     assert found["count of lines.order_id"].p_value < 1e-6
     assert found["commonest lines.packing"].p_value < 1e-3
