@@ -2,13 +2,18 @@
 
 -- A table, with its partitions and inheriting tables at every depth.
 CREATE FUNCTION pgdep._parts(source regclass) RETURNS TABLE (part regclass, relkind "char")
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+BEGIN
+    RETURN QUERY
     WITH RECURSIVE family (member) AS (
         SELECT source::oid
         UNION
-        SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member
+        SELECT inhrelid FROM family, LATERAL (
+            SELECT inhrelid FROM pg_inherits WHERE inhparent = member OFFSET 0) AS children
     )
-    SELECT oid, relkind FROM family JOIN pg_class ON oid = member
+    SELECT member::regclass, (SELECT pg_class.relkind FROM pg_class WHERE oid = member) FROM family;
+END
 $$;
 
 CREATE FUNCTION pgdep._attribute_names(source regclass, places smallint[]) RETURNS text[]
