@@ -53,14 +53,12 @@ class Targets:
         command = [sys.executable, "-m", "pgdep", *arguments, "--dsn", self.server.dsn]
         return best(partial(subprocess.run, command, check=True, capture_output=True), 1)
 
-    def ours(self, function: str, *arguments: str, flags: tuple[str, ...] = ()) -> list[float]:
-        """In SQL, in Python and as a command, where the last arguments need these flags."""
-        plain = len(arguments) - len(flags)
-        flagged = [f"{flag}={value}" for flag, value in zip(flags, arguments[plain:], strict=True)]
+    def ours(self, function: str, *arguments: str) -> list[float]:
+        """In SQL, in Python and as a command."""
         return [
             self.in_sql(function, *arguments),
             best(partial(getattr(self.db, function), *arguments), 1),
-            self.in_shell(function, *arguments[:plain], *flagged),
+            self.in_shell(function, *arguments),
         ]
 
     def scan_against(self, work: str, source: str, *against: tuple[str, str]) -> None:
@@ -133,23 +131,13 @@ def searches(on: Targets) -> None:
     on.bench.create("churn", f"SELECT *, random() < {chance} AS y FROM ({drawn}) AS drawn")
     connection, xs = on.db.connection, [f"c{place}" for place in range(20)]
     sides = {"table": "churn", "before": "NOT y", "after": "y"}
-    for ours, function, peer in (
-        (
-            on.ours("drivers", "churn", "y"),
-            "drivers",
-            partial(by_hand.greedy_steps, connection, "churn", xs, "y", 4),
-        ),
-        (
-            on.ours("segments", "churn", "y"),
-            "segments",
-            partial(by_hand.highest_cell, connection, "churn", xs, "y"),
-        ),
-        (
-            on.ours("compare", "churn", "NOT y", "y", flags=("--before", "--after")),
-            "compare",
-            partial(change.distances, on.bench, {x: x for x in xs}, **sides),
-        ),
-    ):
+    calls = {
+        ("drivers", "y"): partial(by_hand.greedy_steps, connection, "churn", xs, "y", 4),
+        ("segments", "y"): partial(by_hand.highest_cell, connection, "churn", xs, "y"),
+        ("compare", "NOT y", "y"): partial(change.distances, on.bench, {x: x for x in xs}, **sides),
+    }
+    for (function, *arguments), peer in calls.items():
+        ours = on.ours(function, "churn", *arguments)
         show(f"`{function}`, 500k x 21", ours, "SQL by hand", best(peer, 1), "2x / 5x")
 
 

@@ -11,6 +11,13 @@ CREATE TYPE pgdep._retest AS (
     tests pgdep._entity_tests -- NULL unless whole entities were shuffled.
 );
 
+-- A retest only raises a p-value, unless the unit is named.
+CREATE FUNCTION pgdep._may_be_retested(unit text[], p_value float8, reverse_p float8)
+RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce(unit <> '{}', least(p_value, reverse_p) <= 0.1)
+$$;
+
 -- The results whose p-value by rows is small enough to be misleading, or all under a named unit.
 CREATE FUNCTION pgdep._open_results(request pgdep._request, pairs pgdep._pair[])
 RETURNS pgdep._open_result[]
@@ -22,7 +29,7 @@ LANGUAGE sql IMMUTABLE AS $$
             VALUES (1, first, second, forward, (sums).forward),
                    (0, second, first, backward, (sums).backward)) AS ways (back, x, y, result, own)
         WHERE (result).status = 'ok'
-          AND (request.unit IS NOT NULL OR least((forward).p_value, (backward).p_value) <= 0.1))
+          AND pgdep._may_be_retested(request.unit, (forward).p_value, (backward).p_value))
 $$;
 
 -- The cause by whose entities a result is better tested, if any: of several, that with the fewest,

@@ -30,6 +30,9 @@ CREATE FUNCTION pgdep._scan(
     request pgdep._request, wanted text[], kept_cells int, part int DEFAULT 1, parts int DEFAULT 1,
     OUT columns pgdep._column[], OUT results pgdep.dependency[], OUT tables pgdep._kept_table[]
 ) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    pair pgdep._pair;
+    to_retest pgdep._pair[] := '{}'::pgdep._pair[];
 BEGIN
     IF (part BETWEEN 1 AND parts) IS NOT TRUE THEN
         PERFORM pgdep._refuse(format('there is no part %s of %s', part, parts),
@@ -37,12 +40,26 @@ BEGIN
     END IF;
     columns := pgdep._scanned_columns(request, wanted);
     request := pgdep._with_estimate(request, ARRAY(SELECT name FROM unnest(columns)));
-    SELECT coalesce(array_agg(forward) || array_agg(backward), '{}'),
-           array_agg(ROW(first, second, cells)::pgdep._kept_table)
-               FILTER (WHERE (cells).n IS NOT NULL)
-    INTO results, tables
-    FROM unnest(pgdep._with_units(request, columns, ARRAY(
-        SELECT pgdep._scan_pairs(request, columns, kept_cells, part, parts))));
+    results := '{}';
+    -- A whole pair is large, so only those that need it wait for their retests.
+    FOR pair IN SELECT * FROM pgdep._scan_pairs(request, columns, kept_cells, part, parts) LOOP
+        IF (pair.cells).n IS NOT NULL THEN
+            tables := array_append(
+                tables, ROW(pair.first, pair.second, pair.cells)::pgdep._kept_table);
+            pair.cells := NULL;
+        END IF;
+        IF pgdep._may_be_retested(request.unit, (pair.forward).p_value, (pair.backward).p_value)
+        THEN
+            to_retest := array_append(to_retest, pair);
+        ELSE
+            results := array_append(results, pair.forward);
+            results := array_append(results, pair.backward);
+        END IF;
+    END LOOP;
+    FOREACH pair IN ARRAY pgdep._with_units(request, columns, to_retest) LOOP
+        results := array_append(results, pair.forward);
+        results := array_append(results, pair.backward);
+    END LOOP;
 END
 $$;
 

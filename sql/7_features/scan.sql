@@ -30,9 +30,9 @@ CREATE OR REPLACE FUNCTION pgdep.scan(
 ) RETURNS SETOF pgdep.dependency
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN QUERY SELECT * FROM pgdep._ranked(ARRAY(SELECT pgdep.scan_part(
-        source, 1, 1, columns, given, bins, nulls, weight, unit, where_sql, sample, seed,
-        exclude)));
+    RETURN QUERY SELECT * FROM pgdep._ranked((pgdep._scan(
+        pgdep._new_request(pg_catalog.current_setting('search_path'), source, given, bins, nulls,
+                           weight, unit, where_sql, sample, seed, exclude), columns, 0)).results);
 END
 $$;
 COMMENT ON FUNCTION pgdep.scan IS
