@@ -29,8 +29,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN CASE step
     WHEN 'group a row' THEN 2.5e-7
     WHEN 'group a cell' THEN 2e-6
     WHEN 'measure a column' THEN 5e-4
-    WHEN 'measure a job' THEN 2.5e-4
-    WHEN 'measure a cell' THEN 7e-7
+    WHEN 'measure a job' THEN 3.5e-4
+    WHEN 'measure a cell' THEN 1.2e-6
     ELSE step::float8 END;  -- A misspelt step is an error.
 
 -- The most values that a survey lists for a column.
