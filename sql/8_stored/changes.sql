@@ -32,21 +32,6 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT greatest(0, 1 - previous_n::float8 / nullif(n, 0), (tally ->> 'new_share')::float8)
 $$;
 
--- Whether a run seems to hold the rows of an earlier one, and enough more to judge. No count may
--- have fallen in most columns. A few, such as a status, are often updated in place.
-CREATE FUNCTION pgdep._has_grown(before pgdep._digest, after pgdep._digest) RETURNS boolean
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT (after.n >= before.n + 20) IS TRUE AND before.sample IS NOT DISTINCT FROM after.sample
-           AND coalesce(avg((
-        later.null_rows >= earlier.null_rows AND NOT EXISTS (
-            SELECT FROM unnest(earlier.labels, earlier.counts) AS old (label, count)
-            WHERE count > coalesce(later.counts[array_position(later.labels, label)], 0))
-    )::int) > 0.5, true)
-    FROM unnest(before.tallies) AS earlier JOIN unnest(after.tallies) AS later USING (name)
-    WHERE earlier.bins IS NOT DISTINCT FROM later.bins
-      AND (cardinality(earlier.labels) > 1 OR earlier.null_rows > 0)
-$$;
-
 -- Whether a difference is more than the arrival of new rows accounts for. They are new_share of
 -- the rows that it tells of. x and y are the stored rows of its columns.
 CREATE FUNCTION pgdep._is_drift(
@@ -97,11 +82,16 @@ CREATE OR REPLACE FUNCTION pgdep._run_changes(
 ) RETURNS TABLE (change pgdep.change, is_drift boolean, of_added_rows boolean)
 LANGUAGE plpgsql STABLE ROWS 20 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
+    fewest_added CONSTANT int := 20;
     before CONSTANT pgdep._digest := pgdep._stored_digest(previous, columns, cells, previous_mus);
     after CONSTANT pgdep._digest := pgdep._stored_digest(run, columns, cells, mus);
     latest CONSTANT pgdep._stored_columns[] :=
         ARRAY(SELECT one FROM unnest(columns) AS one WHERE run_id = run.run_id);
     new_share CONSTANT float8 := pgdep._new_share(previous.n, run.n, latest[1].tally);
+    has_grown CONSTANT boolean :=
+        after.n >= before.n + fewest_added AND new_share < 1
+        AND before.sample IS NOT DISTINCT FROM after.sample
+        AND pgdep._keeps_its_counts(before.tallies, after.tallies);
 BEGIN
     RETURN QUERY
     SELECT ROW('column', name, NULL, state, NULL, NULL, 1, NULL,
@@ -117,8 +107,7 @@ BEGIN
 
     RETURN QUERY
     SELECT seen.change, judged.is_drift, only_added
-    FROM unnest(CASE WHEN new_share < 1 AND pgdep._has_grown(before, after)
-                     THEN ARRAY[false, true] ELSE ARRAY[false] END) AS only_added
+    FROM unnest(CASE WHEN has_grown THEN ARRAY[false, true] ELSE ARRAY[false] END) AS only_added
     CROSS JOIN pgdep._differences(before, after, only_added) WITH ORDINALITY AS seen
     LEFT JOIN unnest(latest) AS x ON x.column_name = (seen.change).x
     LEFT JOIN unnest(latest) AS y ON y.column_name = (seen.change).y,

@@ -10,44 +10,6 @@ CREATE TYPE pgdep._loads AS (
     null_moves float8[]
 );
 
--- Whether a column tells when its row was made, so that it moves on as rows arrive.
-CREATE OR REPLACE FUNCTION pgdep._is_clock(name text, type text) RETURNS boolean
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT coalesce(type ~ '^(date|timestamp .*)$', false) OR regexp_replace(
-        name COLLATE "C", '([a-z])([A-Z])', E'\\1_\\2', 'g'
-    ) ~* ('(^|(?<!per)[ _.])(year|yr|quarter|month|week|weekday|dow|day|date|dt|ds|timestamp|ts'
-          '|batch|snapshot|(load|run)(?=_?id))(_?(id|key|num|number|no|of_?[a-z]+))?$')
-$$;
-
--- The span of each clock, and how many rows lie beyond its span in the previous run.
-CREATE FUNCTION pgdep._clock_readings(
-    request pgdep._request, columns pgdep._column[], earlier jsonb
-) RETURNS TABLE (name text, span text[], beyond bigint)
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    clock pgdep._column;
-    old jsonb;
-BEGIN
-    FOR clock IN
-        SELECT * FROM unnest(columns) AS one WHERE pgdep._is_clock(one.name, type)
-           AND type ~ '^(date|timestamp .*|(small|big)int|integer|numeric|text|.* varying)$'
-    LOOP
-        old := CASE WHEN earlier -> clock.name ->> 'type' = clock.type
-                    THEN earlier -> clock.name -> 'span' END;
-        RETURN QUERY SELECT clock.name, * FROM pgdep._read(request, pgdep._fill($sql$
-            SELECT ARRAY[min(c1)::text, max(c1)::text] COLLATE "default", sum(n) FILTER (
-                WHERE c1 < (SELECT $1[1]::{{type}}) OR c1 > (SELECT $1[2]::{{type}}))::bigint
-            FROM ({{rows}}) AS clock$sql$, jsonb_build_object(
-            'type', clock.type,
-            'rows', pgdep._rows_or_groups(
-                request, ARRAY[pgdep._computed(clock.name, clock.value, clock.type, NULL)]))),
-            -- A date that goes back is no new row, but a month or a weekday starts again.
-            ARRAY[CASE WHEN clock.type !~ '^(date|timestamp)' THEN old ->> 0 END, old ->> 1]
-        ) AS reading (span text[], beyond bigint);
-    END LOOP;
-END
-$$;
-
 -- The rows of one load that have one label of a column. Loads are numbered from the newest.
 CREATE TYPE pgdep._load_cell AS (name text, load int, label text, n float8);
 
@@ -150,32 +112,18 @@ DECLARE
     olds CONSTANT pgdep._tally[] := ARRAY(
         SELECT jsonb_populate_record(NULL::pgdep._tally, value) FROM jsonb_each(earlier));
     total CONSTANT float8 := (SELECT max(n) FROM unnest(tallies));
-    new_rows float8 := greatest(0, total - (SELECT max(n) FROM unnest(olds)));
-    spans jsonb := '{}'::jsonb;
-    reading record;
-    clock pgdep._column;
-    is_sampled boolean;
+    arrived CONSTANT record := pgdep._arrivals(request, columns, tallies, olds, earlier);
+    share CONSTANT float8 := arrived.new_rows / greatest(total, 1);
+    is_sampled CONSTANT boolean :=
+        share <= 0.5 AND request.kind IN ('table', 'view') AND request.weight IS NULL;
     cells pgdep._load_cell[];
 BEGIN
-    FOR reading IN
-        SELECT one, span, beyond FROM pgdep._clock_readings(request, columns, earlier)
-        JOIN unnest(columns) AS one USING (name) ORDER BY beyond NULLS FIRST, name
-    LOOP
-        spans[(reading.one).name] := to_jsonb(reading.span);
-        new_rows := greatest(new_rows, reading.beyond);
-        IF reading.beyond >= new_rows / 2 AND (reading.one).type ~ '^(date|timestamp)' THEN
-            clock := reading.one;
-        END IF;
-    END LOOP;
-
-    is_sampled := 2 * new_rows <= total AND request.kind IN ('table', 'view')
-                  AND request.weight IS NULL;
-    IF new_rows > 0 AND is_sampled THEN
+    IF arrived.new_rows > 1 AND is_sampled THEN
         cells := pgdep._recent_loads(request, ARRAY(
             SELECT CASE WHEN tally.labels IS NULL THEN pgdep._presence(one) ELSE one END
             FROM unnest(columns) AS one JOIN unnest(tallies) AS tally USING (name)
-        ), new_rows, total, clock);
-    ELSIF new_rows > 0 THEN
+        ), arrived.new_rows, total, arrived.clock);
+    ELSIF arrived.new_rows > 1 THEN
         cells := ARRAY(
             SELECT ROW(name, 0, label, count)::pgdep._load_cell
             FROM unnest(tallies), unnest(coalesce(labels, '{true}') || NULL::text,
@@ -186,14 +134,13 @@ BEGIN
     RETURN (
         SELECT jsonb_object_agg(name, jsonb_strip_nulls(to_jsonb(tally) || to_jsonb(ROW(
             CASE WHEN max_cells > 0 THEN ARRAY(
-                SELECT jsonb_array_elements_text(spans -> name)) END, request.sample, share,
+                SELECT jsonb_array_elements_text(arrived.spans -> name)) END, request.sample, share,
             pgdep._latest_moves(seen.moves, old.moves, is_sampled, share),
             pgdep._latest_moves(seen.null_moves, old.null_moves, is_sampled, share)
         )::pgdep._loads)))
         FROM unnest(tallies) AS tally JOIN unnest(columns) AS one USING (name)
         LEFT JOIN pgdep._load_moves(cells, olds, is_sampled) AS seen USING (name),
-        jsonb_populate_record(NULL::pgdep._loads, earlier -> name) AS old,
-        LATERAL (SELECT new_rows / greatest(total, 1)) AS whole (share));
+        jsonb_populate_record(NULL::pgdep._loads, earlier -> name) AS old);
 END
 $$;
 

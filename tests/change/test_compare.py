@@ -60,7 +60,7 @@ def test_volume_nulls_and_shares_are_as_counted(db):
         0.2,
     )
     assert values.size == pytest.approx(0.35, abs=1e-4)
-    assert values.explanation == "x is b in 75% of rows, against 40% before."
+    assert values.explanation == "NULLs aside, x is b in 75% of rows, against 40% before."
 
 
 def test_the_q_value_of_a_share_is_near_chi_square(db):

@@ -92,6 +92,16 @@ def test_a_window_moves_on_without_drift_but_not_with_a_fault(after):
     assert "rows fell" in after("DELETE FROM sales", day(10, 400)).finding
 
 
+def test_old_rows_that_are_stamped_anew_are_not_taken_for_new_ones(conn, db, after):
+    conn.execute("ALTER TABLE sales ADD built_at timestamp DEFAULT '2025-01-01'")
+    db.refresh("sales", unit=[])
+    stamp = "UPDATE sales SET built_at = '2025-01-02'"
+    spoil = "UPDATE sales SET channel = 'c0' WHERE channel = 'c1'"
+    for load in ([], [day(10)]):
+        assert after(*load, stamp).passed
+        assert "channel is c" in after(*load, stamp, spoil).finding
+
+
 def test_a_bound_may_name_columns(after):
     spoil = f"UPDATE sales SET {sales.SWAP}"
     for bound, passes in {

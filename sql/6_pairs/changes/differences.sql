@@ -116,7 +116,8 @@ BEGIN
         END IF;
     END IF;
     change.explanation := pgdep._shares_sentence(
-        pgdep._claim(after.name, change.value, after.bins), change, only_added);
+        concat(CASE WHEN before.null_rows + after.null_rows > 0 THEN 'NULLs aside, ' END,
+               pgdep._claim(after.name, change.value, after.bins)), change, only_added);
     RETURN NEXT ROW(change, shift.distance);
 END
 $$;
