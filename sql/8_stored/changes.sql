@@ -60,10 +60,10 @@ BEGIN
     SELECT CASE change.kind
         WHEN 'nulls' THEN max(pgdep._ordinary_distance(null_moves))
         WHEN 'values' THEN max(pgdep._ordinary_distance(moves)) + least_distance
-        -- A small shift in a quantity can carry all the rows with some x across any of its cuts.
+        -- A load's shift falls unevenly on x, and may carry whole groups across a quantity's cuts.
         ELSE max(pgdep._ordinary_distance(moves)
                  * CASE jsonb_typeof(tally -> 'bins')
-                       WHEN 'array' THEN jsonb_array_length(tally -> 'bins') ELSE 1 END
+                       WHEN 'array' THEN 1 + jsonb_array_length(tally -> 'bins') ELSE 2 END
              ) + least_distance END
     INTO ordinary
     FROM unnest(ARRAY[x, y]), jsonb_populate_record(NULL::pgdep._loads, tally)

@@ -6,7 +6,7 @@ CREATE TYPE pgdep._loads AS (
     span text[],            -- The least and the greatest value of a clock.
     sample float8,          -- The fraction of the rows that the run counted.
     new_share float8,       -- The share of the run's rows that the previous run cannot have had.
-    moves float8[],         -- The distance, as in _shift, of this run's load and then of earlier ones.
+    moves float8[],         -- As in _shift, the distance of this run's load, then of earlier ones.
     null_moves float8[]
 );
 

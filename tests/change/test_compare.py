@@ -162,6 +162,7 @@ def test_a_sample_estimates_the_rows_and_says_so(db):
     assert (change.before, change.after, change.sample) == pytest.approx((4000, 1000, 0.5), rel=0.1)
 
 
+@pytest.mark.slow
 def test_few_splits_at_random_show_any_difference(db):
     splits = [f"hashint4extended(id, {seed}) % 2 = 0" for seed in range(12)]
     names = ["depot", "rush", "channel", "miles"]
