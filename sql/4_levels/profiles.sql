@@ -140,7 +140,7 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT profile.share < 1 AND CASE
         WHEN bins IS NULL THEN profile.singles > profile.present / 2 AND profile.present < 200
         ELSE profile.present - profile.largest < 200
-             AND (profile.seen <= 1 OR profile.singles > 0 AND profile.seen > 2) END
+             AND (profile.seen <= 1 OR profile.singles > 0) END
 $$;
 
 -- A pass for each column whose profile is missing or unsettled.

@@ -72,7 +72,7 @@ BEGIN
         SELECT ordinality
         FROM unnest(pgdep._columns(request, ARRAY(SELECT name FROM unnest(columns))))
             WITH ORDINALITY
-        WHERE levels > many_values AND NOT columns[ordinality].is_key);
+        WHERE (levels > many_values OR role = 'document') AND NOT columns[ordinality].is_key);
     IF large = '{}' THEN
         RETURN;
     END IF;
