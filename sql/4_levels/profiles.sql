@@ -78,6 +78,9 @@ BEGIN
         CASE WHEN hash IS NULL THEN 'true' ELSE format(
             'count(DISTINCT %s) > 0.9 * greatest(count(*), %s)', hash, pgdep._sample_rows()) END))
         AS found (profiles pgdep._profile[]));
+EXCEPTION WHEN data_exception THEN
+    -- A view may fail to compute a column that only the hash reads. Other faults will recur.
+    RETURN NULL;
 END
 $$;
 
@@ -205,6 +208,7 @@ BEGIN
                 sample.drawn, coalesce(sample.share, 1), columns, bins, profiles);
         ELSIF sample.share IS NOT NULL THEN
             FOR head IN 1 .. cardinality(columns) BY at_once LOOP
+                EXIT WHEN coalesce(cardinality(sampled), 0) < head - 1;
                 sampled := sampled || pgdep._sampled_profiles(
                     sample.drawn, columns[head:head + at_once - 1],
                     bins[head:head + at_once - 1], sample.hash);

@@ -14,7 +14,7 @@ def tables(db, request):
         CREATE TABLE flat AS
         SELECT i AS id, i % 3 = 0 OR i % 17 = 0 AS churn, 'p' || nullif(i % 3, 2) AS "attrs.plan",
                round(sqrt(i % 90)::numeric, 2) AS "attrs.seats",
-               'u' || i % 150 AS "attrs.o'dd. key", (i % 2 = 0)::text AS "attrs.trial"
+               'u' || i % 14 AS "attrs.o'dd. key", (i % 2 = 0)::text AS "attrs.trial"
         FROM generate_series(1, 900) AS i;
         CREATE TABLE t AS
         SELECT id, churn, jsonb_build_object(
@@ -24,14 +24,15 @@ def tables(db, request):
 
 
 def test_every_function_takes_keys_as_columns(db, tables):
-    plan, seats, _, trial = PLAIN
+    plan, seats, odd, trial = PLAIN
     for call in (
         lambda source: db.scan(source, columns=["churn", *PLAIN]),
         lambda source: db.tau(source, [plan, trial], seats, bins={seats: [3, 6]}),
         lambda source: db.tau(source, seats, "churn", given=trial, sample=0.5, unit=[]).x_bins,
+        lambda source: db.tau(source, trial, "churn", unit=odd),
         lambda source: db.counts(source, plan, seats, nulls="drop"),
         lambda source: db.binary_rule(source, trial, "churn"),
-        lambda source: db.shuffle(source, plan, "churn", 3, seed=1),
+        lambda source: db.shuffle(source, trial, "churn", 3, seed=1, unit=odd),
         lambda source: db.drivers(source, seats, columns=["churn", plan, trial]),
         lambda source: db.network(source, columns=["churn", *PLAIN]),
         lambda source: db.functional_dependencies(source, columns=PLAIN),

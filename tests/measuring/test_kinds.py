@@ -130,6 +130,8 @@ def test_a_view_of_mostly_equal_rows_is_not_sampled_by_them(db):
     create(db, "CASE WHEN i % 2 = 0 THEN 0 ELSE i / 7.0 END AS tip", rows=30000)
     db.query("CREATE VIEW v AS TABLE t")
     assert json.loads(db.describe("v").one().bins)[0] == 0
+    db.query("CREATE VIEW failing AS SELECT tip, 1 / tip AS inverse FROM t")
+    assert db.describe("failing", columns="tip") == db.describe("v")
 
 
 def test_exclude_is_the_opposite_of_columns(db):
