@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
@@ -21,6 +22,9 @@ _WHOLE = "numeric(76,0)"
 # PostgreSQL cannot group json, so such a column's pairs get the status `unsupported`.
 _UNSUPPORTED = "json"
 _FLOATS = ("real", "float8")
+_INTERVAL = re.compile(
+    r"(?:([-+]?\d+) mons? ?)?(?:([-+]?\d+) days? ?)?(?:([-+])?(\d+):(\d+)(?::([\d.]+))?)?"
+)
 
 _LIKE_DECLARED = {
     **dict.fromkeys((_Type.TINYINT, _Type.SMALLINT, _Type.INT, _Type.BIGINT), "bigint"),
@@ -156,12 +160,23 @@ class Column:
         if value is not None and (is_wider or self.declared is None):
             return Target(self.dialect).literal(value)
         if self.declared is None and self.sql_type in ("time", "interval"):
-            return Target(self.dialect).clock(self.sql_type, text)
+            target = Target(self.dialect)
+            spelled = _clock(_duration(text)) if target.is_like("mysql") else text
+            return target.clock(self.sql_type, spelled)
         return exp.cast(exp.Literal.string(text), self.declared or self.sql_type)
 
 
 def _is_within_day(value: object) -> bool:
     return isinstance(value, timedelta) and value.days == 0
+
+
+def _duration(text: str) -> timedelta:
+    """An interval as PostgreSQL writes it, in which MySQL would misread the days."""
+    if not (parts := _INTERVAL.fullmatch(text)):
+        raise BadInput(f'MySQL cannot compare with "{text}"', hint="Write it as 36:00:00.")
+    months, days, sign, hours, minutes, seconds = (part or "0" for part in parts.groups())
+    clock = timedelta(hours=int(hours), minutes=int(minutes), seconds=float(seconds))
+    return timedelta(days=30 * int(months) + int(days)) + (-clock if sign == "-" else clock)
 
 
 def _clock(duration: timedelta) -> str:

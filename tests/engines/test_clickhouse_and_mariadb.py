@@ -116,6 +116,7 @@ def test_bins_give_postgresqls_count_tables(places):
         ("opens", "none"),
         ("opens", 4),
         ("waited", 4),
+        ("waited", ["-1 days -02:00:00", "90:00", "5 days"]),
     ]:
         if x in names:
             assert_same(*(db.counts("t", x, "c0", bins={x: rule}) for db in places))
