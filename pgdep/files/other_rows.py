@@ -10,15 +10,21 @@ from pgdep.errors import BadInput
 from pgdep.files.names import tidy
 from pgdep.files.reading import Notify, counted, quoted
 
-# A footer is the last rows, which are mostly empty. It starts with a label and a colon, an aside in
-# brackets, a rule, or a phrase that is longer than any value above it.
+# A footer is a few last rows, which are mostly empty. Its first cell is unlike all above: a label
+# with a colon, an aside in brackets, a rule, or a longer phrase.
 _FOOTER = r"""
-    WITH judged AS (SELECT rowid AS place, c0, 2 * list_count({row}) <= len({row}) AS is_sparse
-                    FROM cells),
-    body AS (SELECT max(place) AS last, max(length(c0)) AS longest FROM judged WHERE NOT is_sparse)
+    WITH judged AS (
+        SELECT rowid AS place, c0, 2 * list_count({row}) <= len({row}) AS is_sparse,
+               regexp_matches(c0, '\pL: .|^\(.* .*\)$|^[^\pL\pN]{{3}}') AS is_remark
+        FROM cells
+    ), body AS (
+        SELECT max(place) AS last, max(length(c0)) AS longest, bool_or(is_remark) AS has_remarks
+        FROM judged WHERE NOT is_sparse
+    )
     SELECT place, c0 FROM judged, body
-    WHERE place > last AND (regexp_matches(c0, '\pL: .|^\(.* .*\)$|^[^\pL\pN]{{3}}')
-                            OR (regexp_matches(c0, '\pL\pL.* ') AND length(c0) > longest))
+    WHERE place > last AND (SELECT count(*) FROM judged WHERE place > last) <= 20
+      AND (is_remark AND NOT has_remarks
+           OR regexp_matches(c0, '\pL\pL.* ') AND length(c0) > longest)
     ORDER BY place LIMIT 1
 """
 # A second header has no digit where the others do, and each of its cells is out of place: its

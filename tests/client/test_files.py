@@ -305,6 +305,9 @@ def test_rows_of_data_at_either_end_stay(load, notes):
     body = "".join(f"Land {'x' * n},{n},{'pq'[n % 2]}\n" for n in range(1, 21))
     loaded = load(f"name,size,kind\nAtlantis,,r\n{body}South Pole,,\n")
     assert (len(loaded["name"]), notes) == (22, [])
+    unrated = "".join(f"Part {n}: the long return,\n" for n in range(21))
+    assert len(load(f"film,rating\nUp,8\nAlien,9\n{unrated}")["film"]) == 23
+    assert len(load("film,rating\nAlien: Covenant,6\nUp,8\nX: II,\n")["film"]) == 3
 
 
 def test_a_spreadsheet_gives_the_clean_table(load, notes, tmp_path):
