@@ -38,8 +38,9 @@ def open_connection(dsn: str | None = None) -> Connection:
     raise ConnectionFailed(
         f"cannot connect to PostgreSQL: {reason}",
         sqlstate="08001",
-        hint="Name a server with --dsn or the PGHOST, PGDATABASE and PGUSER variables. "
-        "`pgdep demo` and `pgdep scan FILE.csv` need none.",
+        hint="The demo, files and data frames need no server. "
+        "For a table, set PGHOST, PGDATABASE and PGUSER, or name one",
+        options=[{"dsn": "postgresql://HOST/DATABASE"}],
     )
 
 

@@ -120,8 +120,8 @@ def _check_no_results(db: Client, own_objects: list[str]) -> None:
         if db.query(f"SELECT true FROM {table['name']} LIMIT 1"):
             raise Error(
                 "pgdep holds stored results, which uninstalling would delete",
-                hint="Keep a copy with `pg_dump`, then pass --drop-results "
-                "(in Python, drop_results=True).",
+                hint="Keep a copy with `pg_dump`, then pass",
+                options=[{"drop_results": True}],
                 sqlstate="2BP01",
             )
 
@@ -133,6 +133,7 @@ def _check_no_users_objects(db: Client, own_objects: list[str]) -> None:
             "other objects depend on pgdep, and uninstalling would drop them",
             detail="; ".join(names[:_MOST_OBJECTS_LISTED])
             + (f"; and {unlisted} more" if unlisted > 0 else ""),
-            hint="Change or drop them first, or pass --cascade (in Python, cascade=True).",
+            hint="Change or drop them first, or pass",
+            options=[{"cascade": True}],
             sqlstate="2BP01",
         )

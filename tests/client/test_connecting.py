@@ -35,7 +35,7 @@ def test_pg_variables_and_a_bare_database_name(dsn, monkeypatch):
 
 
 def test_no_server(nowhere):
-    with pytest.raises(pgdep.ConnectionFailed, match=r"(?s)cannot connect.*--dsn"):
+    with pytest.raises(pgdep.ConnectionFailed, match=r"(?s)cannot connect.*dsn="):
         pgdep.connect(make_conninfo(host=nowhere))
 
 

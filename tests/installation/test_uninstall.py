@@ -16,7 +16,7 @@ def release(empty_dsn, tmp_path):
 def test_stored_results_go_only_when_told(empty_dsn, release):
     execute(empty_dsn, ORDERS + STORE)
     before = contents(empty_dsn)
-    with pytest.raises(pgdep.Error, match="--drop-results"):
+    with pytest.raises(pgdep.Error, match="drop_results=True"):
         pgdep.uninstall(empty_dsn, bundle=release, cascade=True)
     assert contents(empty_dsn) == before
 
@@ -27,7 +27,7 @@ def test_stored_results_go_only_when_told(empty_dsn, release):
 
 def test_another_roles_private_run_stops_an_uninstall(dsn):
     execute(dsn, ORDERS + "SELECT pgdep.refresh('orders')")
-    with pytest.raises(pgdep.Error, match="--drop-results"):
+    with pytest.raises(pgdep.Error, match="drop_results=True"):
         pgdep.uninstall(f"{dsn} user=installer")
     execute(dsn, "SELECT pgdep.share('orders', 'public'), pgdep.forget('orders')")
     assert pgdep.uninstall(f"{dsn} user=installer") == pgdep.__version__
@@ -47,7 +47,7 @@ def test_users_objects_are_named_and_go_only_when_told(empty_dsn, release):
         "sequence pgdep.tickets": "CREATE SEQUENCE pgdep.tickets",
     }
     execute(empty_dsn, ";".join(objects.values()))
-    with pytest.raises(pgdep.Error, match="--cascade") as refusal:
+    with pytest.raises(pgdep.Error, match="cascade=True") as refusal:
         pgdep.uninstall(empty_dsn, bundle=release, drop_results=True)
     assert [name for name in objects if name not in refusal.value.detail] == []
     assert len(refusal.value.detail.split("; ")) == len(objects)
