@@ -94,7 +94,8 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- Another engine would have to send a count for each.
     most_remote CONSTANT int := 1000000;
-    most_keys CONSTANT int := 24;
+    -- Without a glimpse of the rows, each is counted against every column.
+    most_keys CONSTANT int := CASE WHEN pgdep._sees_rows(request) THEN 24 ELSE 6 END;
 BEGIN
     -- A key is never binned.
     known := ARRAY(SELECT one FROM unnest(known) AS one

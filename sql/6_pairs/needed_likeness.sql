@@ -115,6 +115,11 @@ BEGIN
         -- Within one entity, rows are the only thing to count.
         CONTINUE WHEN grouped.origin = 'order' OR screens[turn].alike = '{}'
                       OR grouped.key <@ request.given;
+        -- A second name for an entity, such as a customer's address, would add nothing.
+        CONTINUE WHEN grouped.origin = 'found' AND EXISTS (
+            SELECT FROM unnest(screens[turn].holds) AS other
+            WHERE other < turn AND turn = ANY (screens[other].holds)
+              AND abs(ln(units.groupings[other].levels / grouped.levels)) < 0.2);
         entity := pgdep._key_column(request, grouped.key);
         -- That a key determines itself is no matter of chance.
         places := CASE grouped.origin WHEN 'named' THEN '{}' ELSE
