@@ -244,7 +244,7 @@ def test_a_unit_must_determine_x(db):
     db.query("ALTER TABLE t ADD FOREIGN KEY (plane) REFERENCES planes, ADD flight serial")
     db.query("UPDATE t SET flight = flight % 2")
     with pytest.raises(pgdep.BadInput, match=r"(?s)plane.*Swap x and y"):
-        db.permutation_test("t", "y", "x")
+        db.permutation_test("t", "y", "x", unit="plane")
     with pytest.raises(pgdep.BadInput, match=r"(?s)plane.*pgdep\.tau"):
         db.permutation_test("t", "y", "flight", unit="plane")
 
