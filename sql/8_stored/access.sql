@@ -87,7 +87,8 @@ BEGIN
 
     named := pgdep._named_table(run.source_schema, run.source_name);
     SELECT * INTO source FROM pg_class WHERE oid = coalesce(linked, named);
-    IF run.source_id IS NOT NULL AND linked = named THEN
+    IF run.source_id IS NOT NULL AND linked = named
+       AND has_any_column_privilege(linked, 'SELECT') THEN
         readable := pgdep._computable(run, source, pgdep._caller(), pgdep._intact_columns(link));
     END IF;
     IF is_shared AND source.oid IS NOT NULL THEN

@@ -66,6 +66,10 @@ PUBLIC = """SELECT DISTINCT proname FROM pg_proc
 VIEWS = "SELECT viewname FROM pg_views WHERE schemaname = 'pgdep' AND viewname !~ '^_'"
 RETIRED = "SELECT DISTINCT proname FROM pg_proc WHERE proname ~ '^_retired_.*_tau'"
 
+each_way = pytest.mark.parametrize(
+    "way", [WAYS[0], *(pytest.param(way, marks=pytest.mark.slow) for way in WAYS[1:])]
+)
+
 
 @pytest.fixture(scope="module")
 def release(released):
@@ -123,7 +127,7 @@ def assert_privileges_are_kept(dsn):
     ]
 
 
-@pytest.mark.parametrize("way", WAYS)
+@each_way
 def test_an_upgrade_keeps_runs_shares_views_and_privileges(
     way, release, install_by, new_dsn, run_program
 ):
@@ -157,7 +161,51 @@ def test_with_nothing_built_on_it_an_upgrade_equals_a_fresh_install(release, new
     assert catalog(upgraded) == catalog(fresh)
 
 
-@pytest.mark.parametrize("way", WAYS)
+def test_an_upgrade_shows_each_role_what_it_saw(release, new_dsn, run_program):
+    original, restored = new_dsn(), new_dsn()
+    pgdep.install(original, bundle=release)
+    execute(
+        original,
+        f"""{TABLES} CREATE TABLE masked AS TABLE orders; CREATE TABLE dropped AS TABLE orders;
+        CREATE TABLE policed AS TABLE orders; CREATE POLICY p ON policed USING (region < 3);
+        ALTER TABLE policed ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+        SELECT pgdep.refresh(name::regclass), pgdep.refresh(name::regclass)
+        FROM unnest('{{orders, masked, dropped, policed}}'::text[]) AS name;
+        SELECT pgdep.share('policed', 'analyst'), pgdep.share('dropped', 'analyst');
+        DROP TABLE masked, dropped;
+        CREATE TABLE masked (LIKE orders); GRANT SELECT ON masked TO analyst""",
+    )
+    script = run_program("pg_dump", f"{original} user=postgres")
+    run_program("psql", "-X", "-vON_ERROR_STOP=1", f"{restored} user=postgres", input=script)
+    seen = "SELECT source_name, count(*) FROM pgdep.drift GROUP BY 1 ORDER BY 1"
+    expected = [("dropped", 6), ("orders", 2), ("policed", 6)]
+    for dsn in (original, restored):
+        assert execute(dsn, seen, user="analyst") == expected
+        pgdep.install(dsn)
+        assert execute(dsn, seen, user="analyst") == expected
+
+
+def test_a_new_treatment_of_columns_is_no_drift(release, new_dsn):
+    dsn = new_dsn()
+    pgdep.install(dsn, bundle=release)
+    execute(
+        dsn,
+        """CREATE TABLE homes AS
+           SELECT i % 3 AS size, i % 6 < 2 AS sold, 100000 + i % 3 * 150000 + i * 7 AS price,
+                  i * 37 % 101 / 7.0 AS area, i % 390 || '@example.com' AS email,
+                  jsonb_build_object('plan', i % 2) AS attrs
+           FROM generate_series(1, 400) AS i;
+           SELECT pgdep.refresh('homes')""",
+    )
+    pgdep.install(dsn)
+    execute(dsn, "SELECT pgdep.refresh('homes')")
+    drift = execute(dsn, "SELECT x, y, mu_change, status = previous_status FROM pgdep.drift")
+    assert {row[:2] for row in drift} >= {("size", "sold"), ("sold", "size")}
+    assert [row for row in drift if abs(row[2]) > 1e-12 or not row[3]] == []
+    assert execute(dsn, "TABLE pgdep.changes") == []
+
+
+@each_way
 def test_a_function_gains_arguments_and_a_default_under_a_view(
     way, release, install_by, new_dsn, run_program, tmp_path
 ):

@@ -92,6 +92,22 @@ def test_nothing_is_kept_from_too_few_rows_or_another_type(conn, db):
     assert db.dependencies("young", "miles", "even").one().x_levels == 2
 
 
+def test_a_series_goes_on_when_a_json_key_changes_its_type(conn, db):
+    conn.execute(f"{MEASURES}; ALTER TABLE measures ADD attrs jsonb")
+    for value in ("miles", "'far' || even"):
+        conn.execute(f"UPDATE measures SET attrs = jsonb_build_object('trip', {value})")
+        db.refresh("measures")
+    assert db.dependencies("measures", "attrs.trip", "even").one().mu == 1
+
+
+def test_a_sample_of_rows_and_excluded_columns_stay_in_a_series(conn, db):
+    first = db.refresh("orders", sample=100, exclude=["secret"])
+    conn.execute("INSERT INTO orders TABLE orders")
+    db.refresh("orders", sample=100, exclude=["secret"])
+    assert [(run.sample, run.columns) for run in db.runs()] == [(100, "region, churn, channel")] * 2
+    assert [row.previous_run_id for row in db.drift()] == [first] * 6
+
+
 def test_a_series_keeps_its_time_zone_and_styles(conn):
     conn.execute("""
         CREATE TABLE visits AS

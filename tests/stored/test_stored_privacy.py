@@ -60,6 +60,35 @@ def test_a_pair_tested_by_a_foreign_key_needs_that_key(conn, bob):
     assert one(conn, with_unit) > one(bob, with_unit) == 0
 
 
+@pytest.mark.parametrize(("unit", "hidden"), [("i % 150", "patient"), ("current_date + i", "day")])
+def test_a_discovered_unit_or_order_needs_its_column(unit, hidden, conn, bob):
+    conn.execute(f"""
+        CREATE TABLE visits AS
+        SELECT {unit} AS {hidden}, i % 150 < 75 AS a, i % 150 BETWEEN 20 AND 99 AS b, i % 7 AS c
+        FROM generate_series(1, 1500) AS i;
+        GRANT SELECT (a, b, c) ON visits TO bob
+    """)
+    refresh(conn, "'visits', '{a, b, c}'", 2)
+    assert one(conn, "SELECT unit FROM pgdep.dependencies WHERE x = 'a' AND y = 'b'") == hidden
+    seen = everything(bob)
+    assert "dependencies" in seen and hidden not in str(seen)
+    conn.execute("GRANT SELECT ON visits TO bob")
+    assert sees_all(bob, conn)
+
+
+def test_a_json_key_goes_by_its_column(conn, bob):
+    conn.execute("""
+        ALTER TABLE orders ADD attrs jsonb;
+        UPDATE orders SET attrs = jsonb_build_object('hush_plan', secret);
+        GRANT SELECT (region, churn) ON orders TO bob
+    """)
+    refresh(conn, times=2)
+    seen = everything(bob)
+    assert "dependencies" in seen and "hush" not in str(seen)
+    conn.execute("GRANT SELECT (attrs) ON orders TO bob")
+    assert one(bob, "SELECT count(*) FROM pgdep.count_tables WHERE x = 'attrs.hush_plan'") == 18
+
+
 @pytest.mark.parametrize(
     ("where_sql", "is_open"),
     [
