@@ -67,18 +67,23 @@ LEFT JOIN LATERAL (
                      ) AS lists (attname, acl), aclexplode(acl)
                 WHERE privilege_type = 'SELECT') AS entries (entry)) END) AS found ON true;
 
--- A role's era is now its cluster, in which its OID holds through any restore.
+-- A role's era is now its cluster, in which its OID holds through any restore. One whose name has
+-- passed to another OID counted as gone, and still does.
 DO $$
 DECLARE
     statement text;
 BEGIN
     FOR statement IN
         SELECT format($sql$
+            %3$s WHERE (%2$I).era = 'pgdep._stored_runs'::regclass::oid
+                   AND to_regrole(quote_ident((%2$I).name))::oid <> (%2$I).id;
             UPDATE pgdep.%1$I
             SET %2$I.era = (SELECT system_identifier & 4294967295 FROM pg_control_system())
-            WHERE (%2$I).era = 'pgdep._stored_runs'::regclass::oid$sql$, holder, role)
-        FROM (VALUES ('_stored_runs', 'author'), ('_stored_shares', 'author'),
-                     ('_stored_shares', 'reader')) AS roles (holder, role)
+            WHERE (%2$I).era = 'pgdep._stored_runs'::regclass::oid$sql$, holder, role, if_gone)
+        FROM (VALUES ('_stored_runs', 'author', 'UPDATE pgdep._stored_runs SET author.id = NULL'),
+                     ('_stored_shares', 'author', 'DELETE FROM pgdep._stored_shares'),
+                     ('_stored_shares', 'reader', 'DELETE FROM pgdep._stored_shares')
+             ) AS roles (holder, role, if_gone)
     LOOP
         EXECUTE statement;
     END LOOP;

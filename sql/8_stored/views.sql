@@ -28,18 +28,21 @@ CALL pgdep._comment_on_view('runs', 'Each stored run, with its options.',
 
 CREATE OR REPLACE VIEW pgdep.dependency_history WITH (security_barrier) AS
 SELECT source_schema, source_name, visible.run_id, (run).computed_at,
-       x, y, tau, mu, pdep, direction, p_value, n, status, pdep_y, expected_pdep, expected_tau,
-       tau_reverse, mu_reverse, x_levels, y_levels, log10_p,
+       x, y, tau, mu, pdep, test.direction, test.p_value, n, status, pdep_y, expected_pdep,
+       expected_tau, tau_reverse, mu_reverse, x_levels, y_levels, test.log10_p,
        -- It is worked out from all of the run's pairs.
        CASE WHEN only_columns IS NULL THEN q_value END AS q_value,
-       coarse, mu_low, mu_high, chi2, dof, chi2_p, cramers_v, theil_u, lambda, g3,
-       given, unit, x_bins, y_bins, null_rows, sample, note, author, (run).where_sql,
+       test.coarse, test.mu_low, test.mu_high, chi2, dof, chi2_p, cramers_v, theil_u, lambda, g3,
+       given, test.unit, x_bins, y_bins, null_rows, sample, test.note, author, (run).where_sql,
        strength, strength_reverse, naive_p
 FROM pgdep._visible_runs AS visible, pgdep._role_name((run).author) AS author, LATERAL (
     SELECT * FROM pgdep._stored_pairs AS stored
-    WHERE stored.run_id = visible.run_id
-      AND (only_columns IS NULL OR only_columns @> (ARRAY[x, y] || string_to_array(unit, ', ')))
-    ORDER BY stored.run_id) AS pair;
+    WHERE stored.run_id = visible.run_id AND (only_columns IS NULL OR only_columns @> ARRAY[x, y])
+    ORDER BY stored.run_id) AS pair
+-- The test also rests on the columns of its unit.
+LEFT JOIN LATERAL (
+    SELECT direction, p_value, log10_p, coarse, mu_low, mu_high, unit, note
+    WHERE (only_columns @> string_to_array(unit, ', ')) IS NOT FALSE) AS test ON true;
 CALL pgdep._comment_on_view('dependency_history',
     'Each ordered pair of columns in every stored run.');
 
@@ -88,7 +91,8 @@ CREATE OR REPLACE VIEW pgdep.count_tables WITH (security_barrier) AS
 SELECT source_schema, source_name, run_id, (run).computed_at, pair.x, pair.y,
        x_value, y_value, n, x_total, y_total, share, expected, lift,
        array_position(x_labels, x_value) AS x_order, array_position(y_labels, y_value) AS y_order,
-       (run).sample
+       -- The fraction, whereas a run's may be a number of rows.
+       (SELECT sample FROM pgdep._stored_pairs WHERE run_id = latest.run_id LIMIT 1) AS sample
 FROM pgdep._latest_runs AS latest, LATERAL (
     SELECT direction.*, counts FROM pgdep._stored_cells AS stored, LATERAL (VALUES
         (x, y, x_numbers, y_numbers, x_labels, y_labels),

@@ -106,6 +106,7 @@ def test_a_sample_of_rows_and_excluded_columns_stay_in_a_series(conn, db):
     db.refresh("orders", sample=100, exclude=["secret"])
     assert [(run.sample, run.columns) for run in db.runs()] == [(100, "region, churn, channel")] * 2
     assert [row.previous_run_id for row in db.drift()] == [first] * 6
+    assert db.count_tables()[0].sample == db.dependencies()[0].sample < 1
 
 
 def test_a_series_keeps_its_time_zone_and_styles(conn):

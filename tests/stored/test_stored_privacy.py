@@ -71,7 +71,9 @@ def test_a_discovered_unit_or_order_needs_its_column(unit, hidden, conn, bob):
     refresh(conn, "'visits', '{a, b, c}'", 2)
     assert one(conn, "SELECT unit FROM pgdep.dependencies WHERE x = 'a' AND y = 'b'") == hidden
     seen = everything(bob)
-    assert "dependencies" in seen and hidden not in str(seen)
+    assert hidden not in str(seen)
+    test = "SELECT mu, p_value, note FROM pgdep.dependencies WHERE x = 'a' AND y = 'b'"
+    assert bob.execute(test).fetchall() == [(one(conn, test), None, None)]
     conn.execute("GRANT SELECT ON visits TO bob")
     assert sees_all(bob, conn)
 
