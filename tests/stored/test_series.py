@@ -97,7 +97,7 @@ def test_a_series_goes_on_when_a_json_key_changes_its_type(conn, db):
     for value in ("miles", "'far' || even"):
         conn.execute(f"UPDATE measures SET attrs = jsonb_build_object('trip', {value})")
         db.refresh("measures")
-    assert db.dependencies("measures", "attrs.trip", "even").one().mu == 1
+    assert {cell.x_value for cell in db.count_tables("measures", "attrs.trip", "even")} == {"NaN"}
 
 
 def test_a_sample_of_rows_and_excluded_columns_stay_in_a_series(conn, db):
