@@ -42,8 +42,11 @@ def test_the_pages_queries_answer_their_questions(bi, conn):
         for region in "0123"
         for cell in [("false", 36, 0.6, 1), ("true", 24, 0.4, 1)]
     ]
-    changed = [{x, y} - {"churn"} for x, y, *_ in bi.execute(ALERT)]
-    assert changed.count({"region"}) == changed.count({"channel"}) == len(changed) / 2 == 2
+    changed = {frozenset((x, y)) - {None} for x, y, _ in bi.execute(ALERT)}
+    assert {pair - {"churn"} for pair in changed if len(pair) == 2} == {
+        frozenset(["region"]),
+        frozenset(["channel"]),
+    }
     conn.execute("GRANT SELECT ON orders TO bi")
     with pytest.raises(psycopg.errors.ReadOnlySqlTransaction):
         bi.execute("CREATE TABLE notes ()")

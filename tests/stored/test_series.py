@@ -6,6 +6,8 @@ import psycopg
 import pytest
 from storing import ORDERS, everything, one, refresh, rows
 
+import pgdep
+
 pytestmark = pytest.mark.usefixtures("orders")
 
 FOLLOWED = "SELECT DISTINCT author FROM pgdep.dependencies"
@@ -18,12 +20,12 @@ MEASURES = """
 
 
 def dashboard(connection):
-    latest = ("dependencies", "drift", "count_tables", "columns")
+    latest = ("dependencies", "drift", "changes", "count_tables", "columns")
     return [rows(connection, f"SELECT t::text FROM pgdep.{view} t ORDER BY 1") for view in latest]
 
 
 @pytest.mark.parametrize("author", ["analyst", "nightly"])
-def test_no_other_role_changes_a_dashboard(author, conn, bob, make_role):
+def test_no_other_role_changes_a_dashboard_or_a_check(author, conn, bob, make_role, tmp_path):
     job, bi = conn if author == "analyst" else make_role(author), make_role("bi")
     conn.execute(f"GRANT SELECT ON orders TO {author}, bi")
     refresh(job)
@@ -40,6 +42,9 @@ def test_no_other_role_changes_a_dashboard(author, conn, bob, make_role):
     bob.execute("SELECT pgdep.share('orders', 'public')")
     assert dashboard(job) == dashboard(bi) == before
     assert one(bob, FOLLOWED) == "bob"
+    (rules := tmp_path / "rules.toml").write_text("[[drift]]\nsource = 'orders'")
+    passed = [pgdep.connect(role).check(rules).one().passed for role in (job, bi, bob)]
+    assert passed == [False, False, True]
 
     refresh(job)
     job.execute("SELECT pgdep.forget('orders', 1)")
