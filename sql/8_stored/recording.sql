@@ -36,12 +36,12 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- The results for a run whose options are settled, cut and printed as its series was before.
--- The SET clauses undo the set_config calls.
+-- The SET clauses undo the set_config calls, and keep the planner from copying the count tables.
 CREATE FUNCTION pgdep._scanned_run(
     request pgdep._request, wanted text[], run pgdep._stored_runs, previous pgdep._stored_runs
 ) RETURNS pgdep._new_runs
 LANGUAGE plpgsql STABLE SET TimeZone = 'UTC' SET DateStyle = ISO SET IntervalStyle = postgres
-SET bytea_output = hex AS $$
+SET bytea_output = hex SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     scanned record;
     tallies pgdep._tally[];

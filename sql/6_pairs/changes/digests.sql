@@ -118,5 +118,5 @@ $$;
 -- The most cells that a pair may keep, so that all pairs of some columns stay within a budget.
 CREATE FUNCTION pgdep._cells_a_pair(max_cells int, columns int) RETURNS int
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT least(max_cells, 5000000 / greatest(1, columns * (columns - 1) / 2))
+    SELECT least(max_cells, 2000000 / greatest(1, columns * (columns - 1) / 2))
 $$;
