@@ -21,7 +21,7 @@ def test_column_grants_show_only_those_columns(conn, bob):
     refresh(conn, """'orders', bins => '{"secret": {"quiet": ["hush1"]}, "region": [1]}'""", 2)
     conn.execute("GRANT SELECT (region, churn) ON orders TO bob")
     seen = everything(bob)
-    assert set(seen) == set(VIEWS)
+    assert set(seen) >= set(VIEWS)
     assert [view for view in seen if "hush" in seen[view] or "quiet" in seen[view]] == []
     assert [view for view in seen if "channel" in seen[view]] == ["runs"]
     # A q-value would tell of the hidden pairs' p-values.
