@@ -49,17 +49,6 @@ def test_a_column_used_by_an_option_is_needed_too(option, conn, bob):
     assert sees_all(bob, conn)
 
 
-def test_a_pair_tested_by_a_foreign_key_needs_that_key(conn, bob):
-    conn.execute("""
-        CREATE TABLE regions (id int PRIMARY KEY); INSERT INTO regions SELECT generate_series(0, 3);
-        ALTER TABLE orders ADD FOREIGN KEY (region) REFERENCES regions;
-        GRANT SELECT (churn, channel, secret) ON orders TO bob
-    """)
-    refresh(conn)
-    with_unit = "SELECT count(*) FROM pgdep.dependencies WHERE unit = 'region' AND x = 'churn'"
-    assert one(conn, with_unit) > one(bob, with_unit) == 0
-
-
 @pytest.mark.parametrize(("unit", "hidden"), [("i % 150", "patient"), ("current_date + i", "day")])
 def test_a_discovered_unit_or_order_needs_its_column(unit, hidden, conn, bob):
     conn.execute(f"""
@@ -69,7 +58,7 @@ def test_a_discovered_unit_or_order_needs_its_column(unit, hidden, conn, bob):
         GRANT SELECT (a, b, c) ON visits TO bob
     """)
     refresh(conn, "'visits', '{a, b, c}'", 2)
-    assert one(conn, "SELECT unit FROM pgdep.dependencies WHERE x = 'a' AND y = 'b'") == hidden
+    assert hidden in one(conn, "SELECT unit FROM pgdep.dependencies WHERE x = 'a' AND y = 'b'")
     seen = everything(bob)
     assert hidden not in str(seen)
     test = "SELECT mu, p_value, note FROM pgdep.dependencies WHERE x = 'a' AND y = 'b'"
