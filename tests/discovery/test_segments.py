@@ -71,7 +71,7 @@ def test_a_quantity_has_its_mean_and_median_without_its_nulls(shop):
                 FROM shop WHERE {group.condition}"""
     expected = db.connection.execute(query).fetchone()
     assert (group.value, group.median, group.overall) == pytest.approx(expected)
-    assert group.low < 2 * np.exp(4 + 0.5**2 / 2) * 1.02 and group.high > group.value
+    assert group.overall < group.low < group.value < group.high
 
 
 def test_options_bound_the_search(shop):
@@ -115,6 +115,7 @@ def test_columns_that_say_nothing_alone_and_a_third_condition(conn, db):
     assert (sorted(group.columns), group.n) == (["a", "b", "c"], (a * b * c).sum())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "value",
     [
@@ -140,6 +141,7 @@ def test_conditions_select_their_rows_for_any_type(conn, db, value):
     assert_conditions_select(db, "t", found)
 
 
+@pytest.mark.slow
 def test_shuffled_targets_seldom_give_a_segment(conn, db):
     rng = np.random.default_rng(4)
     columns = {f"x{i}": rng.zipf(1.5, 400) % (3 + 3 * i) for i in range(5)}

@@ -39,6 +39,7 @@ DECLARE
     given int[] := ARRAY(SELECT target + generate_subscripts(request.given, 1));
     candidates int[] := pgdep._ordinary_places(study);
     best record;
+    pair pgdep._pair;
     tested pgdep.dependency;
     gain_p float8;
     joint pgdep._score;
@@ -68,8 +69,12 @@ BEGIN
                     pgdep._columns_at(columns, given));
             END IF;
             IF step > 1 THEN
-                tested := (pgdep._with_units(request, columns, ARRAY[pgdep._measured_pair(
-                    request, columns, best.id, target, best.cells)], study.units))[1].forward;
+                pair := pgdep._measured_pair(request, columns, best.id, target, best.cells);
+                -- A unit that is not named only raises a p-value, and takes long to allow for.
+                CONTINUE WHEN request.unit IS NULL
+                              AND (pair.forward).p_value * cardinality(candidates) > alpha;
+                tested :=
+                    (pgdep._with_units(request, columns, ARRAY[pair], study.units))[1].forward;
             END IF;
             -- The best of many candidates looks better than any one would.
             gain_p := least(1, cardinality(candidates) * CASE step

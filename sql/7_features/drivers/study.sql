@@ -174,8 +174,10 @@ DECLARE
     are_coded CONSTANT int[] := ARRAY(
         SELECT ordinality FROM unnest(study.columns) WITH ORDINALITY
         WHERE kind <> 'unsupported' AND role NOT IN ('identifier', 'key'));
-    others CONSTANT int[] := ARRAY(SELECT generate_series(1, width) EXCEPT SELECT unnest(are_coded));
-    given CONSTANT pgdep._column[] := pgdep._countable_columns(study.request, (study.request).given);
+    others CONSTANT int[] :=
+        ARRAY(SELECT generate_series(1, width) EXCEPT SELECT unnest(are_coded));
+    given CONSTANT pgdep._column[] :=
+        pgdep._countable_columns(study.request, (study.request).given);
     by_rows pgdep._pair[];
     results pgdep.dependency[];
     q_values float8[];
