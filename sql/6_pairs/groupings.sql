@@ -78,8 +78,8 @@ BEGIN
                 'WINDOW stored AS (ORDER BY place)) AS steps',
                 pgdep._each('count(*) FILTER (WHERE rises#) > 4 * count(*) FILTER (WHERE falls#)',
                             width),
-                pgdep._each('c# > lag(c#) OVER stored AS rises#, c# < lag(c#) OVER stored AS falls#',
-                            width),
+                pgdep._each('c# > lag(c#) OVER stored AS rises#, '
+                            'c# < lag(c#) OVER stored AS falls#', width),
                 pgdep._glimpsed_rows(request, units, pgdep._raw_columns(names))), 'ascend bool[]')
                 AS found (ascend boolean[]));
 END

@@ -1,8 +1,8 @@
 -- Replaces each result's test of rows by one that allows for entities and for the order of time.
 --
 -- groupings.sql finds the candidates, and screens.sql drops those that leave every column alone.
--- likeness.sql measures the others for each column, causes.sql picks among them for each result,
--- and retests.sql gives the p-values.
+-- The files on likeness measure the others for each column, causes.sql picks among them for each
+-- result, and retests.sql gives the p-values.
 
 -- The retests of some pairs' results. One that has none stays tested by rows.
 CREATE FUNCTION pgdep._retests(

@@ -118,7 +118,7 @@ def test_fast_counting(module_dsn, module_conn, large, method, weight, settings)
 def test_nulls_are_dropped_from_each_of_several_columns_under_a_unit(module_conn):
     tables = Tables("gaps", cast="nullif({}, 1)").create(module_conn)
     module_conn.execute("UPDATE gaps.child SET many = ref % 3")
-    pair = {"source": tables.table("child"), "x": ["region", "many"], "y": "flag"}
+    pair = {"source": tables.table("child"), "x": ["region", "many"], "y": "flag", "unit": ["ref"]}
     (dropped,) = call(module_conn, "tau", {**pair, "nulls": "drop"})
     (filtered,) = call(module_conn, "tau", {**pair, "where_sql": "region IS NOT NULL"})
     assert "ref" in dropped
