@@ -69,7 +69,7 @@ def test_a_foreign_key_gives_stored_rows_their_unit(conn, db):
         CREATE TABLE customers AS SELECT i AS id FROM generate_series(0, 39) AS i;
         ALTER TABLE customers ADD PRIMARY KEY (id);
         CREATE TABLE visits (customer int REFERENCES customers, tier int, late boolean);
-        INSERT INTO visits SELECT i % 40, i % 40 % 2, i % 40 % 3 = 0 AND i % 40 < 14
+        INSERT INTO visits SELECT i % 40, i % 40 % 2, i % 40 IN (0, 1, 2, 4, 6, 8)
         FROM generate_series(1, 400) AS i
     """)
     db.refresh("visits")
