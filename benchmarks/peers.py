@@ -45,6 +45,10 @@ def export(job: Job) -> pa.Table:
         names = ", ".join(f'"{name}"' for name in job.columns)
         cursor.execute(f"SELECT {names} FROM {job.source}")
         table = cursor.fetch_arrow_table()
+    # A numeric comes as text, under a type of its own.
+    table = table.cast(
+        pa.schema((one.name, getattr(one.type, "storage_type", one.type)) for one in table.schema)
+    )
     for name in job.quantities:
         column = table[name]
         if pa.types.is_temporal(column.type):

@@ -75,7 +75,8 @@ DECLARE
 BEGIN
     RETURN (SELECT n / share FROM pgdep._read(
                 request, 'SELECT count(*) ' || pgdep._rows_on_pages(request, share))
-                AS probe (n bigint) WHERE share IS NOT NULL);
+                AS probe (n bigint)
+            WHERE share IS NOT NULL AND NOT pgdep._has_many_partitions(request));
 END
 $$;
 

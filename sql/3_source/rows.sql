@@ -73,6 +73,11 @@ LANGUAGE sql STABLE AS $$
         'is_drawn', pgdep._is_drawn(request, '"pgdep draw"')))
 $$;
 
+CREATE FUNCTION pgdep._has_many_partitions(request pgdep._request) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT coalesce(request.partition_count > 20, false)
+$$;
+
 -- The FROM and WHERE clauses for a request's rows. Shards then send theirs, and a stand-in refuses.
 CREATE FUNCTION pgdep._rows_from(request pgdep._request) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
@@ -88,16 +93,27 @@ $$;
 -- list cannot use ctid or tableoid.
 CREATE FUNCTION pgdep._rows_fenced(request pgdep._request, rows_from text) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN request.partition_count > 50
+    SELECT CASE WHEN pgdep._has_many_partitions(request)
                 THEN format('FROM (SELECT * %s OFFSET 0) AS "pgdep rows"', rows_from)
                 ELSE rows_from END
 $$;
 
--- The same for a fixed share of a table's pages.
+-- The FROM and WHERE clauses for a fixed share of a table's pages.
 CREATE FUNCTION pgdep._rows_on_pages(request pgdep._request, share float8) RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT format('FROM %s TABLESAMPLE SYSTEM (%s) REPEATABLE (0) WHERE %s',
-                  request.relation, 100 * share, pgdep._condition(request))
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    condition CONSTANT text := pgdep._condition(request);
+BEGIN
+    -- TABLESAMPLE takes the same page numbers from every partition: of many, all or none.
+    IF pgdep._has_many_partitions(request) THEN
+        request.sample := share;
+        RETURN format('FROM %s WHERE %s AND %s', request.relation, condition, pgdep._is_drawn(
+            request, $sql$hashtextextended(
+                encode(substr(tidsend(ctid), 1, 4), 'hex') COLLATE "C", tableoid::bigint)$sql$));
+    END IF;
+    RETURN format('FROM %s TABLESAMPLE SYSTEM (%s) REPEATABLE (0) WHERE %s',
+                  request.relation, 100 * share, condition);
+END
 $$;
 
 -- SQL for how many rows one row of the source stands for.

@@ -57,10 +57,11 @@ DECLARE
     x_side record;
     y_side record;
     z_side CONSTANT record := pgdep._side(given, cardinality(xs) + 1);
-    last_labelled CONSTANT text := CASE WHEN may_skip AND labelled > 3 THEN format($sql$(
-        SELECT CASE WHEN count(*) > %1$s OR sum(octet_length(concat(x_label, y_label))) > 1e7
-                    THEN 3 ELSE %1$s END
-        FROM (TABLE cells LIMIT %1$s + 1) AS head)$sql$, labelled) ELSE labelled::text END;
+    last_labelled CONSTANT text := CASE WHEN may_skip AND labelled > 3 THEN pgdep._fill($sql$(
+        SELECT CASE WHEN count(*) > {{most}} OR sum(octet_length(concat(x_label, y_label))) > 1e7
+                    THEN 3 ELSE {{most}} END
+        FROM (TABLE cells LIMIT {{most}} + 1) AS head)$sql$, jsonb_build_object('most', labelled))
+        ELSE labelled::text END;
 BEGIN
     one_level.level := '0::int';
     xs := CASE WHEN x_is_key THEN ARRAY[one_level] ELSE xs END;

@@ -19,26 +19,28 @@ CREATE FUNCTION pgdep._survey_query(
     rows_from text, codings pgdep._coding[], places int[], is_sample boolean
 ) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT format($sql$
-        SELECT ROW((%L::int[])[number],
+    SELECT pgdep._fill($sql$
+        SELECT ROW(('{{places}}'::int[])[number],
                    array_agg(value ORDER BY value IS NULL, n DESC) FILTER (WHERE is_short),
                    sum(n), min(n),
                    count(*) + count(*) FILTER (WHERE n = 1) ^ 2
                               / (2 * count(*) FILTER (WHERE n = 2) + 2),
                    count(value) = sum(n), min(span))::pgdep._finding
-        FROM (SELECT *, count(*) OVER same <= %s
+        FROM (SELECT *, count(*) OVER same <= {{most}}
                         AND coalesce(sum(octet_length(value)) OVER same, 0) <= 2e6 AS is_short
-              FROM (SELECT %s AS number, coalesce(%s) AS value, count(*) AS n, %s AS span
-                    FROM (SELECT %s %s) AS source GROUP BY GROUPING SETS (%s)) AS counted
+              FROM (SELECT {{number}} AS number, coalesce({{texts}}) AS value, count(*) AS n,
+                           {{span}} AS span
+                    FROM (SELECT {{levels}}{{turn}} {{rows}}) AS source
+                    GROUP BY GROUPING SETS ({{sets}})) AS counted
               WINDOW same AS (PARTITION BY number)) AS sized
-        GROUP BY number
-        $sql$,
-        places, pgdep._most_codes(), pgdep._grouping_set_number(array_agg('c' || place)),
-        string_agg(format('c%s::text COLLATE "C"', place), ', '),
-        CASE WHEN is_sample THEN 'max(turn) - min(turn)' ELSE '0' END,
-        concat(string_agg(format('%s AS c%s', (codings[place]).source.level, place), ', '),
-               CASE WHEN is_sample THEN ', row_number() OVER () AS turn' END), rows_from,
-        string_agg('c' || place, ', '))
+        GROUP BY number$sql$, jsonb_build_object(
+        'places', places::text, 'most', pgdep._most_codes(), 'rows', rows_from,
+        'number', pgdep._grouping_set_number(array_agg('c' || place)),
+        'texts', string_agg(format('c%s::text COLLATE "C"', place), ', '),
+        'span', CASE WHEN is_sample THEN 'max(turn) - min(turn)' ELSE '0' END,
+        'levels', string_agg(format('%s AS c%s', (codings[place]).source.level, place), ', '),
+        'turn', CASE WHEN is_sample THEN ', row_number() OVER () AS turn' ELSE '' END,
+        'sets', string_agg('c' || place, ', ')))
     FROM unnest(places) AS place
 $$;
 

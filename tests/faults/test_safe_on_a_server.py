@@ -21,6 +21,10 @@ def test_hundreds_of_partitions(capped):
     )
     query = "SELECT n, tau FROM pgdep.scan('daily', unit => '{}') WHERE (x, y) = ('b', 'a')"
     assert in_one_process(capped, query) == [(12000, 1)]
+    [(drawn,)] = capped.execute(
+        "SELECT pgdep._rows_on_pages(pgdep._new_request('', %s), 0.2)", ["daily"]
+    )
+    assert 1600 < capped.execute(f"SELECT count(*) {drawn}").fetchone()[0] < 3200
 
 
 @pytest.mark.slow
