@@ -2,7 +2,7 @@
 
 Run `python -m benchmarks.costs` on a quiet machine. Each way counts tables of several sizes, the
 server times its functions, and the costs are fitted to those times by their relative error.
-Those of starting a call or a pass, and of handing over a word, are not measured.
+It leaves out starting a call or a pass, planning a partition, and handing over a word.
 """
 
 from collections import defaultdict

@@ -5,6 +5,7 @@
 CREATE FUNCTION pgdep._cost(step text) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN CASE step
     WHEN 'start a call' THEN 3e-2
+    WHEN 'plan a partition' THEN 1.2e-3
     WHEN 'judge a column' THEN 3e-3
     WHEN 'survey a value' THEN 2e-7
     WHEN 'code a column' THEN 2e-4

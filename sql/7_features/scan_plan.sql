@@ -43,6 +43,7 @@ BEGIN
            sum(cost) / least(processes, pgdep._room_for(max(memory)))
                + sum(steps.pairs) / greatest(1, cardinality(planned.jobs))::float8
                  * (pgdep._cost('start a call')
+                    + pgdep._cost('plan a partition') * coalesce(request.partition_count, 0)
                     + pgdep._cost('judge a column') * cardinality(columns)),
            min(query),
            ceil((least(processes, pgdep._room_for(max(memory))) * max(memory)
