@@ -57,5 +57,7 @@ def as_role(superuser, role, query):
         return cursor.fetchall() if cursor.description else None
 
 
-def dsn_of(connection, role=None):
-    return make_conninfo(connection.info.dsn, user=role or connection.info.user)
+def dsn_of(connection):
+    """Without this libpq's other parameters, which an older pg_dump does not know."""
+    info = connection.info
+    return make_conninfo(host=info.host, port=info.port, dbname=info.dbname, user=info.user)
