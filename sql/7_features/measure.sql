@@ -36,7 +36,7 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $
 DECLARE
     held_rows CONSTANT int := 200;
     held_bytes CONSTANT int := 100000;
-    most_rows CONSTANT int := 1000000;
+    most_rows CONSTANT int := 5000000;
     parked refcursor;
 BEGIN
     IF (n BETWEEN 0 AND 1e15 AND n = trunc(n)) IS NOT TRUE THEN
