@@ -95,3 +95,12 @@ def test_a_key_has_the_privileges_of_its_column(conn, make_role):
         bob.tau("t", "secret.k", "a")
     pgdep.connect(conn).refresh("t")
     assert {row.x for row in bob.dependencies()} == {"a", "open", "open.k"}
+
+
+def test_a_key_of_few_numbers_keeps_its_type_from_run_to_run(db):
+    db.query("""CREATE TABLE t AS SELECT i % 2 AS a, jsonb_build_object('seats', i % 12) AS doc
+                FROM generate_series(1, 120) AS i""")
+    db.refresh("t")
+    db.refresh("t")
+    assert {row.column_name: row.data_type for row in db.columns("t")}["doc.seats"] == "numeric"
+    assert db.changes("t") == []
