@@ -37,15 +37,22 @@ SELECT latest.source_schema, latest.source_name, latest.run_id, latest.run, late
                     AND new.bins IS NOT DISTINCT FROM old.bins
                     AND (new.levels IS NULL) = (old.levels IS NULL))) AS compared_columns,
        ARRAY(SELECT unnest((earlier.run).columns) WHERE is_same_version AND is_same_choice
-             EXCEPT SELECT unnest((latest.run).columns) ORDER BY 1) AS gone_columns,
+             EXCEPT SELECT unnest((latest.run).columns || rare_keys) ORDER BY 1) AS gone_columns,
        ARRAY(SELECT unnest((latest.run).columns) WHERE is_same_version AND is_same_choice
-             EXCEPT SELECT unnest((earlier.run).columns) ORDER BY 1) AS added_columns
+             EXCEPT SELECT unnest((earlier.run).columns || rare_keys) ORDER BY 1) AS added_columns
 FROM pgdep._latest_runs AS latest
 LEFT JOIN LATERAL (
     SELECT *, (run).version = (latest.run).version AS is_same_version,
            (run).choice IS NOT DISTINCT FROM (latest.run).choice AS is_same_choice
     FROM pgdep._visible_runs WHERE run_id = (latest.run).previous_run_id LIMIT 1
-) AS earlier ON true;
+) AS earlier ON true, LATERAL (
+    -- JSON keys are found in a sample, which meets a rare one in some runs and not in others.
+    SELECT ARRAY(
+        SELECT column_name FROM unnest(ARRAY[latest.run, earlier.run]) AS one
+        JOIN pgdep._stored_columns AS stored ON stored.run_id = one.run_id
+        WHERE column_name = ANY (one.columns) AND column_name <> ALL (one.source_columns)
+          AND null_rows > 0.99 * one.n)
+) AS missable (rare_keys);
 
 CREATE OR REPLACE VIEW pgdep._own_runs WITH (security_barrier) AS
 SELECT source_schema, source_name, run_id, run

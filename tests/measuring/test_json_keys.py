@@ -104,3 +104,14 @@ def test_a_key_of_few_numbers_keeps_its_type_from_run_to_run(db):
     db.refresh("t")
     assert {row.column_name: row.data_type for row in db.columns("t")}["doc.seats"] == "numeric"
     assert db.changes("t") == []
+
+
+def test_only_a_common_key_counts_as_gone_or_new(db):
+    db.query("""CREATE TABLE t AS
+                SELECT i, jsonb_build_object(CASE i WHEN 1 THEN 'rare' ELSE 'plan' END, 'p') AS doc
+                FROM generate_series(1, 200) AS i""")
+    db.refresh("t")
+    db.query("UPDATE t SET doc = jsonb_build_object(CASE i WHEN 1 THEN 'odd' ELSE 'tier' END, 'p')")
+    db.refresh("t")
+    found = [(row.x, row.value, row.is_drift) for row in db.changes("t")]
+    assert found == [("doc.plan", "gone", True), ("doc.tier", "new", False)]
