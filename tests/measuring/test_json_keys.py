@@ -115,3 +115,13 @@ def test_only_a_common_key_counts_as_gone_or_new(db):
     db.refresh("t")
     found = [(row.x, row.value, row.is_drift) for row in db.changes("t")]
     assert found == [("doc.plan", "gone", True), ("doc.tier", "new", False)]
+
+
+def test_compare_sees_a_key_that_only_one_side_has(db):
+    db.query("""CREATE TABLE t AS
+                SELECT i, CASE WHEN i > 50 THEN '{"a": 1, "b": 2}' ELSE '{"a": 1}' END::jsonb AS doc
+                FROM generate_series(1, 100) AS i""")
+    [gained] = db.compare("t", "i <= 50", "i > 50", exclude="i")
+    [lost] = db.compare("t", "i > 50", "i <= 50", exclude="i")
+    assert (gained.kind, gained.x, gained.before, gained.after) == ("nulls", "doc.b", 1, 0)
+    assert (lost.kind, lost.x, lost.before, lost.after) == ("nulls", "doc.b", 0, 1)

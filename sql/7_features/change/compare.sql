@@ -33,9 +33,18 @@ DECLARE
     after CONSTANT pgdep._request :=
         pgdep._where(request, pgdep._side_condition(request, 'after_sql', after_sql));
     -- As in a series of runs, the earlier rows decide the bins.
-    columns CONSTANT pgdep._column[] := pgdep._scanned_columns(before, wanted, most_columns);
-    earlier CONSTANT pgdep._digest := pgdep._digest_of(before, columns);
+    columns pgdep._column[] := pgdep._scanned_columns(before, wanted, most_columns);
+    new_keys CONSTANT text[] := ARRAY(
+        SELECT unnest(pgdep._scanned_names(after, wanted, most_columns))
+        EXCEPT SELECT name FROM unnest(columns));
+    earlier pgdep._digest;
 BEGIN
+    IF new_keys <> '{}' THEN
+        columns := columns || ARRAY(
+            SELECT one FROM unnest(pgdep._scanned_columns(after, wanted, most_columns)) AS one
+            WHERE name = ANY (new_keys));
+    END IF;
+    earlier := pgdep._digest_of(before, columns);
     IF columns = '{}' THEN
         PERFORM pgdep._refuse('there is no column to compare', 'Name one or more columns.');
     ELSIF earlier.n = 0 THEN
