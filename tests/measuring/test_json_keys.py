@@ -125,3 +125,12 @@ def test_compare_sees_a_key_that_only_one_side_has(db):
     [lost] = db.compare("t", "i > 50", "i <= 50", exclude="i")
     assert (gained.kind, gained.x, gained.before, gained.after) == ("nulls", "doc.b", 1, 0)
     assert (lost.kind, lost.x, lost.before, lost.after) == ("nulls", "doc.b", 0, 1)
+
+
+def test_rules_are_of_keys_and_not_of_their_objects(db):
+    db.query("""CREATE TABLE t AS SELECT jsonb_build_object('zip', i % 6, 'city', i % 3) AS doc
+                FROM generate_series(1, 60) AS i""")
+    assert [(rule.x, rule.y) for rule in db.functional_dependencies("t")] == [
+        ("doc.zip", "doc.city")
+    ]
+    assert db.functional_dependencies("t", columns=["doc", "doc.city"])[0].x == "doc"

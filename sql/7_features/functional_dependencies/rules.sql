@@ -107,7 +107,10 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
 SET work_mem = '64MB' AS $$
 DECLARE
     most_sets CONSTANT int := 250000;
-    names CONSTANT text[] := pgdep._scanned_names(request, wanted);
+    -- A JSON object determines its own keys, and holds those that are excluded.
+    names CONSTANT text[] := ARRAY(
+        SELECT listed FROM unnest(pgdep._scanned_names(request, wanted)) AS listed
+        WHERE wanted IS NOT NULL OR NOT EXISTS (SELECT FROM pgdep._json_keys(request, listed)));
     columns CONSTANT pgdep._column[] := pgdep._unbinned_columns(request, names);
     hopeful record;
     pairs pgdep._rule[];
