@@ -178,7 +178,6 @@ class Reporting(Drivers, Rules, Network, Related, Exploring):
                 f"these tests read whole tables, so they cannot follow {min(partial)}",
                 sqlstate=_NOT_SUPPORTED,
             )
-        left_out = {name.lower() for name in _listed(options.get("exclude") or ())}
         return [
             row
             for join in joins
@@ -188,9 +187,8 @@ class Reporting(Drivers, Rules, Network, Related, Exploring):
                 columns=options.get("columns") if join["is_parent"] else None,
                 child_columns=options.get("columns") if join["is_child"] else None,
                 progress=_part(progress, len(joins)),
-                **_only(options, "bins", "nulls"),
+                **_only(options, "bins", "nulls", "exclude"),
             )
-            if left_out.isdisjoint((row.x.lower(), (row.y or "").lower()))
         ]
 
 

@@ -134,3 +134,15 @@ def test_rules_are_of_keys_and_not_of_their_objects(db):
         ("doc.zip", "doc.city")
     ]
     assert db.functional_dependencies("t", columns=["doc", "doc.city"])[0].x == "doc"
+
+
+def test_a_report_shows_no_key_of_an_excluded_column(db):
+    db.connection.execute("""
+        CREATE TABLE t AS SELECT i AS id, i % 5 AS a, i % 7 AS b,
+                                 jsonb_build_object('secret', i % 2) AS doc
+        FROM generate_series(1, 60) AS i;
+        ALTER TABLE t ADD PRIMARY KEY (id);
+        CREATE TABLE kids (id int REFERENCES t, odd int);
+        INSERT INTO kids SELECT id, id % 2 FROM t, generate_series(1, 2)""")
+    assert "doc.secret" in db.report("t", skip=["network", "rules"]).html
+    assert "doc.secret" not in db.report("t", exclude="doc", skip=["network", "rules"]).html
