@@ -98,6 +98,7 @@ def test_a_column_that_restates_the_rate_comes_last(db):
     [
         (("spend", "false", "later"), "before_sql selects no rows"),
         (("spend", "later", "spend IS NULL"), "after_sql selects no rows"),
+        (("spend", "spend IS NULL", "spend IS NULL"), "before_sql selects no rows"),
         (("device", *SIDES, "tablet"), 'no value "tablet"'),
         (("spent", *SIDES), 'no column "spent"'),
         (("converted", "false", "false"), "selects no rows"),

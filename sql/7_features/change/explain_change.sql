@@ -74,6 +74,7 @@ BEGIN
                             target.y_values[1]);
     END IF;
     outcome := CASE WHEN target.y_values IS NULL THEN pgdep._as_number(target.y, (target.y).value)
+                    WHEN y_value IS NULL THEN 'NULL::float8'  -- No row has a value.
                     ELSE format('(%s)::int::float8', pgdep._is_among(
                         target.y, (target.y).level, ARRAY[y_value])) END;
     columns := ARRAY(SELECT one FROM unnest(pgdep._scanned_columns(request, wanted)) AS one
