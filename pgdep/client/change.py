@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TypedDict, Unpack
 
-from pgdep.client.arguments import Names
+from pgdep.client.arguments import Names, as_label
 from pgdep.client.base import Progress
 from pgdep.client.sources import Source
 from pgdep.client.stored import Stored
@@ -47,7 +47,7 @@ class Changes(Stored):
         y: str,
         before_sql: str,
         after_sql: str,
-        y_value: str | None = None,
+        y_value: object = None,
         *,
         progress: Progress | None = None,
         **options: Unpack[ChangeOptions],
@@ -59,7 +59,7 @@ class Changes(Stored):
             Contribution,
             source=source,
             y=y,
-            y_value=y_value,
+            y_value=as_label(y_value),
             progress=progress,
             **sides,
         )

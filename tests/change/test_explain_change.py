@@ -40,6 +40,7 @@ def by_column(found):
     [
         ("spend", None, "spend"),
         ("converted", None, "converted::int"),
+        ("converted", False, "(NOT converted)::int"),
         ("country", "c1", "(country = 'c1')::int"),
     ],
 )
