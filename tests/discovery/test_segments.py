@@ -104,6 +104,11 @@ def test_each_of_several_values_gets_its_groups(conn, db):
     assert found >= {("x is 1", "a"), ("x is 0", "b")}
 
 
+def test_a_target_alone_has_no_segments(conn, db):
+    create(conn, "alone", y=[0, 1] * 30)
+    assert db.segments("alone", "y") == []
+
+
 def test_columns_that_say_nothing_alone_and_a_third_condition(conn, db):
     rng = np.random.default_rng(3)
     a, b, c, d = rng.integers(2, size=(4, 4000))

@@ -5,7 +5,7 @@
 CREATE FUNCTION pgdep._axes(study pgdep._study, places int[]) RETURNS pgdep._axis[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    axes pgdep._axis[] := array_fill(NULL::pgdep._axis, ARRAY[cardinality(study.drivers)]);
+    axes pgdep._axis[] := array_fill(NULL::pgdep._axis, ARRAY[cardinality(study.columns) - 1]);
     axis pgdep._axis;
     one pgdep._column;
     cells pgdep._cells;
