@@ -18,8 +18,8 @@ $$;
 CREATE FUNCTION pgdep._as_numeric_key(source regclass, one pgdep._column) RETURNS pgdep._column
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    one.value := format($sql$(CASE WHEN jsonb_typeof(%1$s::jsonb) = 'number' THEN %2$s::numeric
-                                   WHEN %2$s IS NOT NULL THEN 'NaN' END)$sql$,
+    one.value := format('(CASE WHEN jsonb_typeof(%1$s::jsonb) = ''number'' THEN %2$s::numeric '
+                        'WHEN %2$s IS NOT NULL THEN ''NaN'' END)',
                         pgdep._value_sql(source, one.name, '->'), one.value);
     one.level := one.value;
     one.type := 'numeric';
