@@ -29,11 +29,6 @@ def pair_notes(row: Dependency) -> list[dict[str, Any]]:
     return [note for note in row.notes or () if "options" not in note]
 
 
-def pair_note(row: Dependency) -> str:
-    """The text of `pair_notes`."""
-    return " ".join(note["text"] for note in pair_notes(row))
-
-
 def listed(names: Iterable[str]) -> str:
     """Names in order, the first few if there are many."""
     ordered = sorted(names)

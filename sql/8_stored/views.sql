@@ -75,15 +75,9 @@ CREATE OR REPLACE FUNCTION pgdep._cell_rows(
     x_numbers int[], y_numbers int[], counts bigint[], x_labels text[], y_labels text[]
 ) RETURNS SETOF pgdep.cell
 LANGUAGE plpgsql IMMUTABLE ROWS 20 AS $$
-DECLARE
-    cells pgdep._cells;
 BEGIN
-    cells.x := x_numbers;
-    cells.y := y_numbers;
-    cells.n := counts;
-    cells.x_labels := x_labels;
-    cells.y_labels := y_labels;
-    RETURN QUERY SELECT * FROM pgdep._listed_cells(cells);
+    RETURN QUERY SELECT * FROM pgdep._listed_cells(
+        pgdep._as_cells(x_numbers, y_numbers, counts, x_labels, y_labels));
 END
 $$;
 

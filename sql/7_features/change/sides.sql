@@ -1,6 +1,6 @@
 -- The two sets of rows that a call compares.
 
--- The condition that an argument gives, checked, in a form that can stand beside others.
+-- What _checked_condition gives, for a condition that may not be left out.
 CREATE FUNCTION pgdep._side_condition(request pgdep._request, argument text, condition text)
 RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$

@@ -17,8 +17,7 @@ $$;
 -- Such as "12 of 3,400 rows".
 CREATE FUNCTION pgdep._rows_among(part bigint, whole bigint) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT concat(to_char(part, 'FM999,999,999,999,990') || ' of ',
-                  to_char(whole, 'FM999,999,999,999,990'), ' rows')
+    SELECT concat(pgdep._with_commas(part) || ' of ', pgdep._with_commas(whole), ' rows')
 $$;
 
 -- A constraint on a partitioned table must hold the columns that it is partitioned by.
