@@ -58,10 +58,12 @@ CREATE FUNCTION pgdep._reference_ddl(
     key pgdep._table_key, orphans bigint
 ) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT format('ALTER TABLE %s ADD FOREIGN KEY (%s) REFERENCES %s (%s)%s;',
-                  (child.request).relation, pgdep._name_list(reference.via),
-                  (parent.request).relation, pgdep._name_list(reference.parent_key),
-                  CASE WHEN orphans > 0 THEN ' NOT VALID' END)
+    SELECT pgdep._fill(
+        'ALTER TABLE {{child}} ADD FOREIGN KEY ({{via}}) REFERENCES {{parent}} ({{key}}){{valid}};',
+        jsonb_build_object(
+            'child', (child.request).relation, 'via', pgdep._name_list(reference.via),
+            'parent', (parent.request).relation, 'key', pgdep._name_list(reference.parent_key),
+            'valid', CASE WHEN orphans > 0 THEN ' NOT VALID' ELSE '' END))
     FROM pg_class AS below, pg_class AS above
     WHERE (below.oid, above.oid) = (child.source, parent.source)
       AND child.takes_constraints AND parent.takes_constraints

@@ -74,12 +74,15 @@ BEGIN
     FOREACH parents IN ARRAY CASE WHEN bins = 0 AND sample.share < 1
         THEN ARRAY[sample.drawn, joined.parent] ELSE ARRAY[joined.parent] END
     LOOP
-        aggregates := pgdep._derived(joined.child, format(
-            '(SELECT %s AS aggregated, 1 AS one FROM %s JOIN (SELECT %s %s) AS parent ON %s '
-            'GROUP BY %s) AS aggregates',
-            aggregation, child_rows, pgdep._name_list((joined.reference).parent_key),
-            pgdep._rows_from(parents), pgdep._parent_of_child(joined),
-            pgdep._each('child.c#', cardinality((joined.reference).via))));
+        aggregates := pgdep._derived(joined.child, pgdep._fill(
+            '(SELECT {{aggregation}} AS aggregated, 1 AS one FROM {{children}} '
+            'JOIN (SELECT {{parent_key}} {{parents}}) AS parent ON {{matching}} '
+            'GROUP BY {{child_key}}) AS aggregates',
+            jsonb_build_object(
+                'aggregation', aggregation, 'children', child_rows,
+                'parent_key', pgdep._name_list((joined.reference).parent_key),
+                'parents', pgdep._rows_from(parents), 'matching', pgdep._parent_of_child(joined),
+                'child_key', pgdep._each('child.c#', cardinality((joined.reference).via)))));
         -- A weighted source is not sampled again.
         aggregates.weight := 'one';
         profile := (pgdep._profile_columns(aggregates, ARRAY[y], ARRAY[bins]))[1];
@@ -132,14 +135,17 @@ BEGIN
     ELSIF rule <> '"none"' THEN
         y := pgdep._binned(rows, y, rule);
     END IF;
-    RETURN ROW(y, format(
-        'SELECT %s, %s AS c%s, 1::bigint AS n, children, %s AS value FROM %s',
-        key, y.level, cardinality(children.key) + 1,
-        CASE WHEN NOT is_quantity THEN 'NULL::float8'
-             WHEN type ~ '^(date|time|interval)' THEN 'date_part(''epoch'', aggregated)'
-             ELSE 'aggregated::float8' END,
-        format('(SELECT %1$s, %2$s AS aggregated, count(*) AS children FROM %3$s GROUP BY %1$s) '
-               'AS per_parent', key, aggregation, child_rows)),
+    RETURN ROW(y, pgdep._fill(
+        'SELECT {{key}}, {{level}} AS c{{place}}, 1::bigint AS n, children, {{value}} AS value '
+        'FROM (SELECT {{key}}, {{aggregation}} AS aggregated, count(*) AS children '
+        'FROM {{children}} GROUP BY {{key}}) AS per_parent',
+        jsonb_build_object(
+            'key', key, 'level', y.level, 'place', cardinality(children.key) + 1,
+            'aggregation', aggregation, 'children', child_rows,
+            'value', CASE
+                WHEN NOT is_quantity THEN 'NULL::float8'
+                WHEN type ~ '^(date|time|interval)' THEN 'date_part(''epoch'', aggregated)'
+                ELSE 'aggregated::float8' END)),
         is_quantity AND coalesce(rule = '"none"', true));
 END
 $$;

@@ -57,13 +57,16 @@ DECLARE
     keys CONSTANT pgdep._column[] :=
         ARRAY(SELECT pgdep._described(request, name) FROM unnest(key) AS name);
     entity CONSTANT record := pgdep._side(keys, 0);
-    query CONSTANT text := format(
-        'SELECT %s, %s, %s, %s, coalesce(%s, 1), n FROM (%s) AS counted',
-        entity.number, entity.has_null, (pgdep._side(xs, cardinality(keys))).number,
-        (pgdep._side(ARRAY[y], cardinality(keys || xs))).number,
-        (pgdep._side(given, cardinality(keys || xs) + 1)).number,
-        pgdep._group_query(pgdep._complete_rows(request, xs || y || given),
-                           keys || xs || y || given));
+    query CONSTANT text := pgdep._fill(
+        'SELECT {{entity}}, {{is_keyless}}, {{x}}, {{y}}, coalesce({{z}}, 1), n '
+        'FROM ({{groups}}) AS counted',
+        jsonb_build_object(
+            'entity', entity.number, 'is_keyless', entity.has_null,
+            'x', (pgdep._side(xs, cardinality(keys))).number,
+            'y', (pgdep._side(ARRAY[y], cardinality(keys || xs))).number,
+            'z', (pgdep._side(given, cardinality(keys || xs) + 1)).number,
+            'groups', pgdep._group_query(pgdep._complete_rows(request, xs || y || given),
+                                         keys || xs || y || given)));
     design pgdep._permutable;
 BEGIN
     WITH counted AS (

@@ -129,10 +129,11 @@ BEGIN
             planned.length);
         suggestion.mu := pair.mu;
         suggestion.underestimate := pair.factor;
-        suggestion.reason := format(
-            '%s %s %s, so a filter on both is estimated about %s times too low.%s',
-            columns[pair.x].name, CASE WHEN pair.g3 = 1 THEN 'determines' ELSE 'predicts' END,
-            columns[pair.y].name, round(pair.factor::numeric, (pair.factor < 10)::int),
+        suggestion.reason := concat(
+            format('%s %s %s, so a filter on both is estimated about %s times too low.',
+                   columns[pair.x].name,
+                   CASE WHEN pair.g3 = 1 THEN 'determines' ELSE 'predicts' END,
+                   columns[pair.y].name, round(pair.factor::numeric, (pair.factor < 10)::int)),
             (SELECT ' It also repairs filters with ' || string_agg(name, ', ') || '.'
              FROM unnest(suggestion.columns) AS name
              WHERE name NOT IN (columns[pair.x].name, columns[pair.y].name)));
