@@ -101,7 +101,7 @@ $$;
 
 -- What a series keeps of how some columns were cut. Dates are cut anew, or all later rows would
 -- share a bin, and a column is a category for good only once its values have repeated. A JSON
--- key of numbers never is, since "none" would make it text.
+-- key of numbers never is, since "none" would make it text, nor a JSON column, which may gain keys.
 CREATE FUNCTION pgdep._bins_to_keep(
     source regclass, columns pgdep._column[], profiles pgdep._stored_columns[], n bigint
 ) RETURNS jsonb
@@ -112,5 +112,6 @@ LANGUAGE sql STABLE AS $$
     FROM unnest(columns) AS one LEFT JOIN unnest(profiles) AS profile ON column_name = name
     WHERE type !~ '^(date|timestamp)'
       AND (one.bins IS NOT NULL
-           OR status = 'ok' AND n >= 5 * profile.levels AND (is_raw OR type <> 'numeric'))
+           OR status = 'ok' AND n >= 5 * profile.levels AND type <> 'jsonb'
+              AND (is_raw OR type <> 'numeric'))
 $$;

@@ -146,3 +146,15 @@ def test_a_report_shows_no_key_of_an_excluded_column(db):
         INSERT INTO kids SELECT id, id % 2 FROM t, generate_series(1, 2)""")
     assert "doc.secret" in db.report("t", skip=["network", "rules"]).html
     assert "doc.secret" not in db.report("t", exclude="doc", skip=["network", "rules"]).html
+
+
+def test_objects_that_start_empty_are_later_counted_by_key_alone(db):
+    db.query("""CREATE TABLE t AS SELECT false AS late, CASE WHEN i > 5 THEN '{}'::jsonb END AS doc
+                FROM generate_series(1, 50) AS i""")
+    db.refresh("t", exclude="doc.secret")
+    db.query("""INSERT INTO t SELECT true, '{"secret": "x", "k": 1}' FROM t""")
+    db.refresh("t", exclude="doc.secret")
+    assert {row.x for row in db.count_tables("t")} == {"late", "doc.k"}
+    found = db.compare("t", "NOT late", "late", exclude=["doc.secret", "late"])
+    assert {(row.kind, row.x) for row in found} <= {("nulls", "doc"), ("nulls", "doc.k")}
+    assert found[0].x == "doc.k"

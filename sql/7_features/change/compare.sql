@@ -37,12 +37,16 @@ DECLARE
     new_keys CONSTANT text[] := ARRAY(
         SELECT unnest(pgdep._scanned_names(after, wanted, most_columns))
         EXCEPT SELECT name FROM unnest(columns));
+    later pgdep._column[];
     earlier pgdep._digest;
 BEGIN
     IF new_keys <> '{}' THEN
-        columns := columns || ARRAY(
+        -- A JSON column may have had no keys at all in the earlier rows.
+        later := ARRAY(
             SELECT one FROM unnest(pgdep._scanned_columns(after, wanted, most_columns)) AS one
-            WHERE name = ANY (new_keys));
+            WHERE name = ANY (new_keys) OR role = 'document');
+        columns := ARRAY(SELECT one FROM unnest(columns) AS one
+                         WHERE name NOT IN (SELECT name FROM unnest(later))) || later;
     END IF;
     earlier := pgdep._digest_of(before, columns);
     IF columns = '{}' THEN
