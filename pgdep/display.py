@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 DEFAULT_ROWS = 20
+#: The longest line of a sentence, and of a table where there is no terminal to measure.
+LINE_WIDTH = 100
 LONGEST_TEXT = 600
 # Sentences go under the table, numbered, so that they do not squeeze the columns.
 NOTE_COLUMNS = ("note", "explanation")
@@ -26,6 +28,11 @@ NOTE_COLUMNS = ("note", "explanation")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 Record = Mapping[str, Any]
+
+
+def terminal_width() -> int:
+    """The columns that output may fill."""
+    return shutil.get_terminal_size((LINE_WIDTH, 24)).columns
 
 
 def printable(text: str) -> str:
@@ -104,12 +111,11 @@ class View:
     spare: Sequence[str] = ()
     header: bool = True
 
-    def text(self, width: int | None = None, widest: int | None = None) -> str:
-        """Plain text no wider than `width`, which defaults to the terminal's, or `widest`."""
+    def text(self, width: int | None = None) -> str:
+        """Plain text no wider than `width`, which defaults to the terminal's."""
         from rich.console import Console
 
-        width = width or shutil.get_terminal_size((200, 24)).columns
-        width = min(width, widest or width)
+        width = width or terminal_width()
         buffer = io.StringIO()
         console = Console(
             file=buffer,
@@ -123,7 +129,7 @@ class View:
         if self.rows:
             console.print(self._table(self._columns_within(width)), "", sep="")
         for line in self.footer:
-            console.print(line)
+            console.print(line, width=min(width, LINE_WIDTH))
         text = "\n".join(line.rstrip() for line in buffer.getvalue().rstrip().splitlines())
         is_unicode = (getattr(sys.stdout, "encoding", None) or "utf").lower().startswith("utf")
         return text if is_unicode else text.replace("\N{BOX DRAWINGS LIGHT HORIZONTAL}", "-")

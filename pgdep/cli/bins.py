@@ -32,7 +32,7 @@ def bins(
     decimals: int | None,
     format: str | None,
 ) -> None:
-    """Print bins as the JSON that pgdep takes, or as a SQL expression.
+    """Print bins as JSON, or as a SQL expression.
 
     \b
     pgdep bins 'none: 0; low: (0, 3]; medium: (3, 10]; high: > 10'

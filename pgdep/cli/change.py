@@ -68,12 +68,13 @@ def _show(out: Output, changes: Result[Change] | Result[StoredChange], otherwise
 @_shared
 @options.output
 def compare(db: Database, out: Output, **arguments: Any) -> None:
-    """Find what differs between the rows that two conditions select.
+    """Find what differs between two sets of rows.
 
     \b
     pgdep compare flights 'month = 6' 'month = 9'
 
-    A size is the share of the rows that would have to change to undo the difference.
+    Each set is a SQL condition. A size is the share of the rows that would have to change to
+    undo the difference.
     """
     with progress_bar("Comparing") as progress:
         found = db.compare(progress=progress, **arguments)
@@ -85,7 +86,7 @@ def compare(db: Database, out: Output, **arguments: Any) -> None:
 @options.database
 @options.output
 def changes(db: Database, source: str | None, out: Output) -> None:
-    """Show what changed since the previous stored run, and whether it is drift."""
+    """Show what changed since the previous stored run."""
     _show(out, db.changes(source), "No change, or no earlier run to compare with.")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import signal
 from contextlib import suppress
+from typing import cast
 
 import click
 from psycopg import ConnectionInfo
@@ -14,14 +15,15 @@ from pgdep import Database
 from pgdep.cli import options
 from pgdep.cli.output import Output, remark
 from pgdep.demo.shop import create_shop
-from pgdep.demo.tour import tour
+from pgdep.demo.tour import TOUR, Stop
 from pgdep.local_server.private import private_client
 
 
 @click.command()
-@click.option("--keep", is_flag=True, help="Keep the server up for psql, until Ctrl-C.")
+@click.option("--keep", is_flag=True, help="Keep the shop up for your questions, until Ctrl-C.")
 @options.output
-def demo(keep: bool, out: Output) -> None:
+@click.pass_context
+def demo(context: click.Context, keep: bool, out: Output) -> None:
     """Explore a generated shop on a private, temporary server.
 
     The shop has the tables customers and orders. CSV and JSON hold the scan of orders.
@@ -30,16 +32,27 @@ def demo(keep: bool, out: Output) -> None:
         db = Database(client)
         create_shop(db.connection)
         if out.format == "table":
-            for stop in tour(db):
-                out.say(stop.question, f"  {stop.query};", "")
-                out.show(stop.result, stop.reading)
-                out.say("")
+            for stop in TOUR:
+                _visit(context, db, out, stop)
         else:
             out.show(db.scan("orders"))
         if keep:
             _serve(db.connection.info)
         else:
-            out.say("To try these queries in psql, run `pgdep demo --keep`.")
+            out.say("To ask your own questions, here or in psql, run the demo with --keep.")
+
+
+def _visit(context: click.Context, db: Database, out: Output, stop: Stop) -> None:
+    """Run the very command that is shown, on the demo's connection."""
+    out.say(f"== {stop.question}", f"$ pgdep {stop.command}")
+    out.say("")
+    name, *arguments = shlex.split(stop.command)
+    command = cast("click.Group", context.find_root().command).commands[name]
+    with command.make_context(name, arguments, context) as parsed:
+        parsed.params["dsn"] = db.connection
+        command.invoke(parsed)
+    out.say("", stop.reading)
+    out.say("")
 
 
 def _serve(server: ConnectionInfo) -> None:

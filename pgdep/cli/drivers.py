@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -15,7 +14,6 @@ from pgdep.figures import amount, percent
 from pgdep.results import with_notes
 from pgdep.rows.drivers import LeadingValue, by_side
 
-_WIDEST = 100
 _EXPLAINED_DRIVERS = 5
 
 _y_value = click.option(
@@ -60,7 +58,6 @@ def drivers(db: Database, out: Output, **arguments: Any) -> None:
     """
     with progress_bar("Measuring") as progress:
         found = db.drivers(progress=progress, **arguments)
-    out = replace(out, widest=_WIDEST)
     if found:
         out.say(_verdict(found))
         out.say("")
@@ -141,7 +138,6 @@ def segments(db: Database, out: Output, **arguments: Any) -> None:
     """
     with progress_bar("Searching") as progress:
         found = db.segments(progress=progress, **arguments)
-    out = replace(out, widest=_WIDEST)
     if out.format != "table":
         out.show(found)
         return

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,10 +13,8 @@ from pgdep import Database, Finding
 from pgdep.checks.from_findings import as_rules
 from pgdep.cli import options
 from pgdep.cli.output import Output, progress_bar, remark
-from pgdep.display import printable
+from pgdep.display import LINE_WIDTH, printable, terminal_width
 from pgdep.rows.exploring import by_heading
-
-_WIDEST = 100
 
 
 def _new_file(_context: object, _option: object, path: Path | None) -> Path | None:
@@ -64,7 +61,7 @@ def explore(db: Database, out: Output, ddl: bool, rules: Path | None, **argument
 
 def _lines(findings: Sequence[Finding]) -> Iterator[str]:
     wrapper = textwrap.TextWrapper(
-        min(_WIDEST, shutil.get_terminal_size((_WIDEST, 24)).columns),
+        min(LINE_WIDTH, terminal_width()),
         initial_indent="  ",
         subsequent_indent="    ",
         break_on_hyphens=False,

@@ -34,6 +34,8 @@ class Commands(click.Group):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._sections: dict[str, list[click.Command]] = {}
+        #: The commands that the help lists first, each with the question that it answers.
+        self.questions: dict[str, str] = {}
 
     def add_section(self, title: str, modules: Iterable[ModuleType]) -> None:
         """Add every command that the modules define."""
@@ -62,10 +64,12 @@ class Commands(click.Group):
         return name, command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Start with"):
+            formatter.write_dl(list(self.questions.items()))
         for title, commands in self._sections.items():
-            if rows := [(str(each.name), each.get_short_help_str(120)) for each in commands]:
-                with formatter.section(title):
-                    formatter.write_dl(rows)
+            others = [each for each in commands if each.name not in self.questions]
+            with formatter.section(title):
+                formatter.write_dl([(str(it.name), it.get_short_help_str(120)) for it in others])
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.with_resource(remedies.as_flags())

@@ -47,7 +47,7 @@ def scan(db: Database, source: str, out: Output, **arguments: Any) -> None:
 @options.scan_options
 @options.output
 def scan_plan(db: Database, source: str, out: Output, **arguments: Any) -> None:
-    """Show how a scan would count, and its cost, without running it.
+    """Estimate a scan's cost, without running it.
 
     The SQL of each step is in --format json and --format csv.
     """
@@ -104,7 +104,7 @@ def binary_rule(db: Database, out: Output, **arguments: Any) -> None:
 @options.database
 @options.output
 def measure(db: Database, query: str, out: Output) -> None:
-    """Measure the count table that a SQL query returns as x, y, n.
+    """Measure the counts that a query returns as x, y, n.
 
     \b
     pgdep measure 'SELECT region, churn, count(*) FROM orders GROUP BY 1, 2'

@@ -22,7 +22,7 @@ _DRAWINGS = {"graphviz": to_graphviz, "mermaid": to_mermaid}
 @options.together(options.columns, options.exclude, options.unit, options.row_options)
 @options.output
 def network(db: Database, out: Output, draw: str | None, **arguments: Any) -> None:
-    """Find the dependencies that no other columns explain.
+    """Find the links that no other columns explain.
 
     \b
     pgdep network orders --draw graphviz | dot -Tsvg > orders.svg

@@ -34,8 +34,6 @@ class Output:
     format: str = "table"
     #: The most rows to write: 0 for all, None for the format's default.
     limit: int | None = None
-    #: The most characters to a line of a table, however wide the terminal is.
-    widest: int | None = None
 
     def show(self, result: Row | Result[Any], *footer: str) -> None:
         """Write a command's result; only a table is followed by the lines of `footer`."""
@@ -68,7 +66,7 @@ class Output:
             self.show(row)
 
     def _write(self, view: display.View) -> None:
-        click.echo(view.text(widest=self.widest))
+        click.echo(view.text())
 
     def _view(self, result: Result[Any]) -> display.View:
         limit = display.DEFAULT_ROWS if self.limit is None else self.limit or None

@@ -18,7 +18,7 @@ from pgdep.display import DEFAULT_ROWS, printable
 @options.together(options.columns, options.exclude, options.sample, options.seed)
 @options.output
 def suggest_statistics(db: Database, out: Output, **arguments: Any) -> None:
-    """Suggest CREATE STATISTICS for better row estimates.
+    """Suggest CREATE STATISTICS for better estimates.
 
     It runs none of them. Columns that have statistics together already are left out.
     """

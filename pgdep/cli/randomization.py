@@ -37,7 +37,7 @@ _pair_options = options.together(
 def permutation_test(
     db: Database, out: Output, distribution: bool, plot: Path | None, **arguments: Any
 ) -> None:
-    """Test whether X predicts Y better than it predicts a shuffled Y.
+    """Test whether X predicts Y better than a shuffled Y.
 
     The method exact enumerates all tables with the observed totals, margins samples them, and
     auto takes the cheaper. The method shuffle permutes rows in the database, on --jobs connections.
@@ -63,7 +63,7 @@ def permutation_test(
 @_pair_options
 @options.output
 def shuffle(db: Database, out: Output, **arguments: Any) -> None:
-    """List the measures after each ORDER BY random() permutation of Y."""
+    """List the measures after each random shuffle of Y."""
     with progress_bar("Shuffling") as progress:
         draws = db.shuffle(progress=progress, **arguments)
     out.show(draws)

@@ -40,7 +40,7 @@ _join_options = options.together(
 @_join_options
 @options.output
 def related(db: Database, out: Output, **arguments: Any) -> None:
-    """Test a parent table's column X against its children's Y.
+    """Test a parent table's X against its children's Y.
 
     It counts parents: a test of the joined rows would find much that is not there. Y may be left
     out with --aggregate count.
@@ -61,7 +61,7 @@ def related(db: Database, out: Output, **arguments: Any) -> None:
 @_join_options
 @options.output
 def scan_related(db: Database, out: Output, **arguments: Any) -> None:
-    """Test every column of a table against those of its children.
+    """Test all columns of a table against its children's.
 
     The children are the tables with a foreign key into PARENT, or only CHILD.
     """

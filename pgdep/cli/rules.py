@@ -22,7 +22,7 @@ from pgdep.cli.output import Output, progress_bar
 )
 @options.output
 def functional_dependencies(db: Database, out: Output, **arguments: Any) -> None:
-    """List the rules "X determines Y" that hold exactly or nearly.
+    """List the exact and near rules "X determines Y".
 
     Values are not binned, and each rule leaves out its rows with a NULL.
     """

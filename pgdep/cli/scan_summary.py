@@ -10,8 +10,7 @@ from pgdep.results import Result, Row
 from pgdep.rows.measuring import Dependency
 
 _LEGEND = (
-    "strength is how well x predicts y: 0 is no better than chance, 1 is always. "
-    "reverse is how well y predicts x."
+    "strength is how well x predicts y, from 0 (chance) to 1. reverse is how well y predicts x."
 )
 _UNIT_LEGEND = "p_value allows for rows being alike within their unit, an entity or an order."
 

@@ -53,7 +53,7 @@ class _Sharing(Row):
 )
 @options.output
 def refresh(db: Database, source: str, out: Output, **arguments: Any) -> None:
-    """Scan a table or view, and store the results for BI tools."""
+    """Scan a table or view, and store the results as a run."""
     with progress_bar("Scanning") as progress:
         run_id = db.refresh(source, progress=progress, **arguments)
     out.show(Result(Run, (run for run in db.runs(source) if run.run_id == run_id)))
@@ -66,7 +66,10 @@ def refresh(db: Database, source: str, out: Output, **arguments: Any) -> None:
 )
 @options.output
 def forget(db: Database, source: str, keep: int, out: Output) -> None:
-    """Delete your stored runs of a source, or anyone's of a table that you own."""
+    """Delete your stored runs of a source.
+
+    For a table's owner, it deletes every role's.
+    """
     deleted = db.forget(source, keep)
     out.confirm(f"Deleted {_runs(deleted)}.", _Forgotten(source, deleted))
 
@@ -76,7 +79,7 @@ def forget(db: Database, source: str, keep: int, out: Output) -> None:
 @click.option("--author", metavar="ROLE", help="Who gets the runs whose author is gone.")
 @options.output
 def reclaim(db: Database, source: str, author: str | None, out: Output) -> None:
-    """Take over runs that have lost their author, or their table to a rebuild."""
+    """Take over runs that have lost their author or table."""
     reclaimed = db.reclaim(source, author)
     out.confirm(f"Reclaimed {_runs(reclaimed)}.", _Reclaimed(source, reclaimed))
 
@@ -119,7 +122,7 @@ def runs(db: Database, source: str | None, out: Output) -> None:
 @_any_source
 @_pair
 def dependencies(db: Database, out: Output, **arguments: Any) -> None:
-    """Show the pairs of the latest stored run, strongest first."""
+    """Show the latest run's pairs, strongest first."""
     out.show(db.dependencies(**arguments))
 
 
@@ -135,7 +138,7 @@ def dependency_history(db: Database, out: Output, **arguments: Any) -> None:
 @_any_source
 @_pair
 def drift(db: Database, out: Output, **arguments: Any) -> None:
-    """Show what changed since the previous run with the same options."""
+    """Show each pair's strength beside the previous run's."""
     out.show(db.drift(**arguments))
 
 
@@ -150,7 +153,7 @@ def count_tables(db: Database, out: Output, **arguments: Any) -> None:
 @click.command()
 @_any_source
 def columns(db: Database, source: str | None, out: Output) -> None:
-    """Show the levels, NULLs and bins of the latest stored run's columns."""
+    """Show the latest run's columns: levels, NULLs and bins."""
     out.show(db.columns(source))
 
 

@@ -1,65 +1,47 @@
-"""What the demo shows: each stop is a question, the SQL that answers it and the answer."""
+"""What the demo shows: each stop is a question, the command that answers it and a reading."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
-
-from pgdep.database import Database
-from pgdep.results import Result, Row
-from pgdep.rows.measuring import Cell, Dependency
-from pgdep.rows.related import Relationship
+from typing import NamedTuple
 
 
 class Stop(NamedTuple):
     """One question about the shop."""
 
     question: str
-    query: str
-    result: Row | Result[Any]
+    command: str
     reading: str
 
 
-def tour(db: Database) -> Iterator[Stop]:
-    """The stops in order. The query shown is the query that ran."""
-    query = "SELECT * FROM pgdep.scan('orders') LIMIT 10"
-    yield Stop(
-        "Which columns of the orders predict which?",
-        query,
-        db.fetch(Dependency, query),
-        "strength is the share of the errors in guessing y that knowing x removes, beyond chance: "
-        "0 is none and 1 is all.",
-    )
-    query = "SELECT * FROM pgdep.tau('orders','region','churn')"
-    yield Stop(
-        "Does the region predict churn?",
-        query,
-        db.fetch(Dependency, query),
-        "A small p_value says that chance does not explain it.",
-    )
-    query = "SELECT * FROM pgdep.counts('orders','region','churn') WHERE y_value = 'true'"
-    yield Stop(
-        "In which region?",
-        query,
-        db.fetch(Cell, query),
-        "share is the region's churn rate, and lift compares it with the whole shop's.",
-    )
-    query = (
-        "SELECT * FROM pgdep.scan_related('customers', 'orders', '{region,star_sign}', '{churn}')"
-    )
-    yield Stop(
-        "Is that real? And does the star sign, which is random, predict churn too?",
-        query,
-        db.fetch(Relationship, query),
-        "naive_p takes each order for new evidence, and believes both. But a customer's orders "
-        "are alike, so p_value counts customers: the region holds, and the star sign does not.",
-    )
-    export = "CREATE TEMPORARY TABLE export AS TABLE orders"
-    query = "SELECT * FROM pgdep.tau('export', 'star_sign', 'churn')"
-    db.query(export)
-    yield Stop(
-        "And in a copy of the orders that has no keys, as a file or a warehouse would?",
-        f"{export};\n  {query}",
-        db.fetch(Dependency, query),
-        "pgdep sees in the data that rows of one customer are alike, and is not fooled.",
-    )
+TOUR = (
+    Stop(
+        "Which columns of a shop's orders predict which?",
+        "scan orders --limit 5",
+        "A product all but gives its category, while a category leaves three products open.",
+    ),
+    Stop(
+        "What drives churn?",
+        "drivers orders churn --columns region,late,carrier,star_sign",
+        "The region and late deliveries do. The carrier adds nothing once lateness is known.",
+    ),
+    Stop(
+        "The star sign is random. Is its link to churn real?",
+        "related customers star_sign orders churn",
+        "naive_p takes each order for new evidence, and is fooled. p_value counts customers.",
+    ),
+    Stop(
+        "Why does churn rise when freight takes over from the post?",
+        "explain-change orders churn \"carrier='post'\" \"carrier='freight'\" --exclude carrier",
+        "More orders come late, and late orders churn more.",
+    ),
+    Stop(
+        "What is in this database that its constraints do not say?",
+        "explore public",
+        "The orders copy two columns from their customers, and a few of them are misfiled.",
+    ),
+    Stop(
+        "Which rows are wrong?",
+        "violations orders product category --limit 3",
+        "Each has another category than nearly all orders of its product.",
+    ),
+)

@@ -120,7 +120,7 @@ class PlanStep(Row):
 class DescribedColumn(Row):
     """One column of a source, as pgdep treats it."""
 
-    spare = ("data_type", "bins", "null_rows")
+    spare = ("data_type", "null_rows")
 
     column_name: str
     data_type: str

@@ -103,6 +103,12 @@ def test_every_command_is_in_the_help_and_the_manual(name):
     assert f"`{name}" in (ROOT / "docs/commands.md").read_text()
 
 
+def test_the_help_leads_with_the_usual_commands():
+    listed = CliRunner().invoke(main, ["--help"]).stdout.split("Start with:")[1]
+    assert listed.split()[0] == "drivers" and listed.count("\n  drivers ") == 1
+    assert main.questions.keys() < main.commands.keys()
+
+
 def test_start_up_imports_nothing_heavy():
     script = "import sys, pgdep.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()
@@ -147,6 +153,8 @@ def test_the_demo_stays_up_until_interrupted():
         shown, _ = process.communicate()
     assert process.returncode == 0
     assert ["product", "category"] in [line.split()[:2] for line in shown.splitlines()]
+    assert "churn is best predicted by region, then late" in shown and "clustered" in shown
+    assert "3 of 34 rows" in shown and max(map(len, shown.splitlines())) <= 100
     assert not folder.exists()
 
 

@@ -20,7 +20,7 @@ import pgdep
 from pgdep.demo.shop import create_shop
 
 #: Their examples need more than the shop, and run in tests/stored and tests/related.
-TESTED_ELSEWHERE = ("docs/bi.md", "docs/travel.md")
+TESTED_ELSEWHERE = ("docs/stored.md", "docs/papers.md")
 RELEASED_PAGES = ["README", *(f"docs/{name}" for name in (
     "bins", "check", "commands", "discovery", "files", "install", "python", "randomization",
     "reading-results", "related", "report", "scale", "sql", "stored", "tutorial",

@@ -299,10 +299,10 @@ def test_the_plot_shows_the_distribution_and_the_observed_value(db):
 
 
 def test_the_manuals_query(db):
-    page = (Path(__file__).parents[2] / "docs" / "randomization.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "p-values.md").read_text()
     load(db, TABLE_1)
     db.query("CREATE VIEW orders AS SELECT x AS region, y AS churn FROM t")
-    [row] = db.query(page.partition("```sql")[2].partition("```")[0])
+    [row] = db.query(page.rpartition("```sql")[2].partition("```")[0])
     test = db.permutation_test("t", "x", "y", 99, method="shuffle", seed=1)
     assert row["p_value"] == pytest.approx(test.p_value)
 

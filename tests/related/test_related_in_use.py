@@ -11,7 +11,6 @@ from discovery.discovery_tables import load
 import pgdep
 from pgdep.cli import main
 from pgdep.demo.shop import create_shop
-from pgdep.demo.tour import tour
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -33,10 +32,9 @@ def examples(page):
 
 
 def test_the_demo_keeps_a_true_finding_and_catches_a_false_one(shop):
-    *_, last, keyless = tour(shop)
-    sign = keyless.result[0]
-    assert sign.unit == "customer_id" and sign.naive_p < 1e-9 and sign.p_value > 0.05
-    true, false = last.result
+    true, false = shop.scan_related(
+        "customers", "orders", columns=["region", "star_sign"], child_columns=["churn"]
+    )
     assert (true.x, true.verdict, false.x, false.verdict) == (
         *("region", "mixed"),
         *("star_sign", "clustered"),
@@ -77,16 +75,11 @@ def test_the_reference_page_runs(shop):
     assert all(shop.query(query) for query in queries.splitlines())
 
 
-def test_the_travel_page_shows_what_it_gets(conn, real_data):
+def test_the_study_of_badges_shows_what_it_gets(conn, real_data):
     for table in ("users", "posts", "badges"):
         load(conn, real_data / f"travel_se/travel_{table}")
-    tables = []
-    for statements, table in examples("travel.md"):
-        cursor = conn.execute(statements)
-        while cursor.nextset():
-            pass
-        if table:
-            got = [f"| {' | '.join(map(str, row))} |" for row in cursor]
-            assert got == table.splitlines()[2:]
-            tables.append(table)
-    assert len(tables) == 2
+    ((statements, table),) = examples("papers.md")
+    cursor = conn.execute(statements)
+    while cursor.nextset():
+        pass
+    assert [f"| {' | '.join(map(str, row))} |" for row in cursor] == table.splitlines()[2:]

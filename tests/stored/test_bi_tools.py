@@ -16,8 +16,8 @@ from pgdep.cli import main
 
 pytestmark = pytest.mark.usefixtures("orders")
 
-PAGE = (Bundle().root / "docs" / "bi.md").read_text(encoding="utf-8")
-STORE, MAKE_ROLE, SHARE, NIGHTLY, PG_CRON, WINDOW, DRIVERS, HEAT_MAP, ALERT = re.findall(
+PAGE = (Bundle().root / "docs" / "stored.md").read_text(encoding="utf-8")
+STORE, MAKE_ROLE, SHARE, NIGHTLY, DRIVERS, HEAT_MAP, ALERT, WINDOW = re.findall(
     r"```sql\n(.*?)```", PAGE, re.DOTALL
 )
 DBT_MODEL, DBT_TEST = re.findall(r"```jinja\n(.*?)```", PAGE, re.DOTALL)
@@ -54,7 +54,7 @@ def test_the_pages_queries_answer_their_questions(bi, conn):
 
 def test_the_scheduled_job_needs_no_search_path(conn):
     conn.execute("SET search_path = ''")
-    conn.execute(PG_CRON.split("$$")[1])
+    conn.execute(NIGHTLY)
     assert one(conn, "SELECT count(*) FROM pgdep.runs") == 1
 
 
