@@ -12,9 +12,9 @@ DECLARE
 BEGIN
     IF result.p_value <= 0.1 THEN
         SELECT min((forward).unit) INTO result.unit
-        FROM unnest(pgdep._with_units(request, columns, ARRAY(SELECT pgdep._measure_pairs(
+        FROM unnest((SELECT pgdep._with_units(request, columns, ARRAY(SELECT pgdep._measure_pairs(
             request, columns, ARRAY(SELECT generate_series(1, width)),
-            array_fill(width + 1, ARRAY[width])))));
+            array_fill(width + 1, ARRAY[width]))))));
     END IF;
     IF result.unit IS NOT NULL THEN
         result := jsonb_populate_record(result, '{"p_value": null, "log10_p": null,

@@ -179,6 +179,7 @@ DECLARE
     given CONSTANT pgdep._column[] :=
         pgdep._countable_columns(study.request, (study.request).given);
     by_rows pgdep._pair[];
+    honest pgdep._pair[];
     results pgdep.dependency[];
     q_values float8[];
     originals int[];
@@ -197,9 +198,8 @@ BEGIN
         ORDER BY first);
     study.units := pgdep._units(study.request, (SELECT max((forward).n) FROM unnest(by_rows)),
                                 coalesce(study.keys, '[]'), study.columns);
-    results := pgdep._at_equal_degree(study, ARRAY(
-        SELECT forward
-        FROM unnest(pgdep._with_units(study.request, study.columns, by_rows, study.units))));
+    honest := pgdep._with_units(study.request, study.columns, by_rows, study.units);
+    results := pgdep._at_equal_degree(study, ARRAY(SELECT forward FROM unnest(honest)));
     q_values := pgdep._q_values(
         ARRAY(SELECT CASE status WHEN 'ok' THEN p_value END FROM unnest(results)));
     originals := pgdep._duplicates(study.request, study.columns, results);

@@ -70,7 +70,7 @@ BEGIN
     END IF;
     large := ARRAY(
         SELECT ordinality
-        FROM unnest(pgdep._columns(request, ARRAY(SELECT name FROM unnest(columns))))
+        FROM unnest((SELECT pgdep._columns(request, ARRAY(SELECT name FROM unnest(columns)))))
             WITH ORDINALITY
         WHERE (levels > many_values OR role = 'document') AND NOT columns[ordinality].is_key);
     IF large = '{}' THEN

@@ -44,7 +44,8 @@ BEGIN
         END IF;
     END LOOP;
 
-    retested := ARRAY(SELECT forward FROM unnest(pgdep._with_units(request, columns, linked)));
+    linked := pgdep._with_units(request, columns, linked);
+    retested := ARRAY(SELECT forward FROM unnest(linked));
     FOR place IN 1 .. cardinality(links) LOOP
         CONTINUE WHEN retested[place].unit IS NULL;
         links[place].result := retested[place];
@@ -94,10 +95,10 @@ BEGIN
     SELECT coalesce(array_agg(link) FILTER (WHERE originals[a] <> originals[b]), '{}'),
            array_agg(link) FILTER (WHERE originals[a] = originals[b])
     INTO links, copies
-    FROM unnest(pgdep._dependent_links(request, columns, ARRAY(
+    FROM unnest((SELECT pgdep._dependent_links(request, columns, ARRAY(
         SELECT kept_pair FROM unnest(pairs) AS kept_pair
         WHERE (originals[first] = first AND originals[second] = second OR originals[second] = first)
-          AND (greatest((forward).mu, (backward).mu) >= min_mu) IS NOT FALSE), alpha)) AS link;
+          AND (greatest((forward).mu, (backward).mu) >= min_mu) IS NOT FALSE), alpha))) AS link;
 
     IF max_given > 0 THEN
         -- The conditional tests are by chi-square, and need no strength.

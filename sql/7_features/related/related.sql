@@ -6,7 +6,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF coalesce(aggregate, 'mode') = 'mode' THEN
         RETURN ARRAY(SELECT pgdep._counted_outcome(joined, y, aggregate IS NOT NULL)
-                     FROM unnest(pgdep._countable_columns(joined.child, names)) AS y);
+                     FROM unnest((SELECT pgdep._countable_columns(joined.child, names))) AS y);
     END IF;
     RETURN ARRAY(
         SELECT pgdep._aggregated_outcome(

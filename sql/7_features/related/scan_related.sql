@@ -15,7 +15,8 @@ BEGIN
         request.bins := NULL;
     END IF;
     RETURN ARRAY(
-        SELECT one FROM (SELECT unnest(pgdep._scanned_columns(request, wanted))) AS listed (one)
+        SELECT one
+        FROM (SELECT unnest((SELECT pgdep._scanned_columns(request, wanted)))) AS listed (one)
         WHERE (wanted IS NOT NULL OR NOT (one).is_key) AND (one).kind <> 'unsupported'
           AND (coalesce(aggregate, 'mode') = 'mode' OR pgdep._aggregated_type(aggregate, (
                    pgdep._typed_columns(request, ARRAY[(one).name], false))[1]) IS NOT NULL));
@@ -56,10 +57,10 @@ BEGIN
         xs := pgdep._related_columns(
             joined.parent, columns, excluded, (joined.reference).parent_key);
         y_names := CASE WHEN aggregate = 'count' AND child_columns IS NULL THEN ARRAY[NULL]
-            ELSE ARRAY(SELECT (unnest(pgdep._related_columns(
+            ELSE ARRAY(SELECT (unnest((SELECT pgdep._related_columns(
                 joined.child, child_columns, excluded,
                 coalesce((joined.link_reference).parent_key, (joined.reference).via),
-                aggregate))).name) END;
+                aggregate)))).name) END;
         CONTINUE WHEN cardinality(xs) = 0 OR y_names = '{}';
         results := results || ARRAY(SELECT pgdep._relationships(
             joined, xs, y_names, aggregate, alpha, 1::float8 / cardinality(joins)));
