@@ -13,7 +13,7 @@ CREATE TYPE pgdep._scale AS (
 );
 
 -- The scales of a count table of groups against a column, with each number of consecutive groups
--- in `merges` taken as one. The last scale is that of the whole table.
+-- in `merges` taken as one. They are 1 and multiples of 4. The last scale is the whole table's.
 CREATE FUNCTION pgdep._scales(
     zs int[], groups int[], ys int[], counts float8[], is_ordered boolean, merges int[],
     group_rows float8
@@ -27,16 +27,23 @@ BEGIN
             SELECT z, g, y, n, greatest(sum(n) OVER (PARTITION BY z, y), pgdep._scarce()) AS total
             FROM (SELECT unnest(zs), unnest(groups), unnest(ys), unnest(counts)) AS c (z, g, y, n)
         ), merged AS (
-            SELECT merge, z, g / merge AS g, y, sum(n) AS n, min(total) AS total
-            FROM cells, unnest(merges || everything) AS merge GROUP BY 1, 2, 3, 4
+            SELECT 1 AS merge, * FROM cells
+            UNION ALL
+            SELECT merge, z, g / merge, y, sum(n), min(total)
+            FROM (SELECT z, g / 4 * 4, y, sum(n), min(total) FROM cells GROUP BY 1, 2, 3)
+                AS fours (z, g, y, n, total), unnest(merges[2:] || everything) AS merge
+            GROUP BY 1, 2, 3, 4
         ), disagreements AS (
             SELECT merge, z, sum(n) AS m, sum(n / total) - sum(n * n / total) / sum(n) AS rare_w,
-                   CASE WHEN is_ordered THEN sum(cuts * below) - sum(cuts * below * below) / sum(n)
-                        ELSE sum(n) - sum(n * n) / sum(n) END AS w
+                   sum(cuts * below) - sum(cuts * below * below) / sum(n) AS w
             FROM (SELECT *, sum(n) OVER upward AS below, lead(y) OVER upward - y::float8 AS cuts
-                  FROM merged
+                  FROM merged WHERE is_ordered
                   WINDOW upward AS (PARTITION BY merge, z, g ORDER BY y ROWS UNBOUNDED PRECEDING)
             ) AS summed GROUP BY merge, z, g
+            UNION ALL
+            SELECT merge, z, sum(n), sum(n / total) - sum(n * n / total) / sum(n),
+                   sum(n) - sum(n * n) / sum(n)
+            FROM merged WHERE is_ordered IS NOT TRUE GROUP BY merge, z, g
         ), strata AS (
             SELECT merge, sum(m) AS n, sum(m * m) AS squares, count(*)::float8 AS levels,
                    coalesce(sum(w), 0) AS w, sum(rare_w) AS rare_w,

@@ -108,6 +108,8 @@ DECLARE
     grouped pgdep._grouping;
     entity pgdep._column;
     places int[];
+    one_in int;
+    drawn pgdep._request;
     likenesses pgdep._likeness[] := '{}'::pgdep._likeness[];
 BEGIN
     FOR turn IN 1 .. cardinality(units.groupings) LOOP
@@ -120,7 +122,7 @@ BEGIN
             SELECT FROM unnest(screens[turn].holds) AS other
             WHERE other < turn AND turn = ANY (screens[other].holds)
               AND abs(ln(units.groupings[other].levels / grouped.levels)) < 0.2);
-        entity := pgdep._key_column(request, grouped.key);
+        entity := pgdep._key_column(request, units, grouped.key);
         -- That a key determines itself is no matter of chance.
         places := CASE grouped.origin WHEN 'named' THEN '{}' ELSE
                   array_positions(pgdep._levels_of(columns), entity.level) END;
@@ -129,10 +131,19 @@ BEGIN
                 SELECT unnest(screens[turn].alike) EXCEPT SELECT unnest(places))))
             EXCEPT SELECT unnest(places));
         CONTINUE WHEN places = '{}';
+        one_in := pgdep._entities_per_draw(request, units, grouped, (
+            SELECT max(x_levels) FROM unnest(results)
+            WHERE x = ANY (places) AND x = ANY (screens[turn].kept)));
+        drawn := request;
+        IF one_in > 1 THEN
+            drawn := pgdep._where(request, format(
+                '%s %% %s = 0', pgdep._level_code(entity, entity.level), one_in));
+            drawn.estimated_rows := request.estimated_rows / one_in;
+        END IF;
         likenesses := likenesses || pgdep._with_runs(
             request, units,
             ARRAY(SELECT pgdep._entity_likenesses(
-                request, units, turn, screens[turn].keyless, columns, places, pairs)),
+                drawn, units, turn, one_in, screens[turn].keyless, columns, places, pairs)),
             pgdep._hashed(entity), greatest(1, grouped.levels),
             (pgdep._with_fewer_levels(request, columns, results)).columns, screens[turn].drifting);
     END LOOP;

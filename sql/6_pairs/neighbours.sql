@@ -79,19 +79,19 @@ BEGIN
             FROM (SELECT regr_sxy(after[a] - before[a], after[b] - before[b]) AS vote
                   FROM changes WHERE are_ordered GROUP BY bucket / 4
                   UNION ALL
-                  SELECT sum(n * (sign(so_far - n) + sign(lately - n)))
-                  FROM (SELECT bucket, sum(n) AS n, sum(sum(n)) OVER onward AS so_far,
-                               sum(sum(n)) OVER (onward RANGE 8 PRECEDING) AS lately
+                  SELECT sum(n * (sign((so_far - n)::float8) + sign((lately - n)::float8)))
+                  FROM (SELECT bucket, sum(n) AS n, sum(sum(n)::int) OVER onward AS so_far,
+                               sum(sum(n)::int) OVER (onward RANGE 8 PRECEDING) AS lately
                         FROM (SELECT bucket, unnest(ARRAY[x0, x0, x1, x1]) AS i,
                                      unnest(ARRAY[y0, y1, y0, y1]) AS j,
                                      unnest(ARRAY[n, -n, -n, n]) AS n
                               FROM (SELECT bucket, before[a], after[a], before[b], after[b],
-                                           count(*)::float8
+                                           count(*)::int
                                     FROM changes
                                     WHERE NOT are_ordered
                                       AND before[a] <> after[a] AND before[b] <> after[b]
                                     GROUP BY 1, 2, 3, 4, 5) AS moves (bucket, x0, x1, y0, y1, n)
-                        ) AS cells GROUP BY i, j, bucket
+                        ) AS cells GROUP BY i, j, bucket HAVING sum(n) <> 0
                         WINDOW onward AS (PARTITION BY i, j ORDER BY bucket)) AS running
                   GROUP BY bucket) AS votes)
         FROM unnest({{firsts}}::int[], {{seconds}}::int[]) WITH ORDINALITY AS pairs (a, b, number),

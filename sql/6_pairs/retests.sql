@@ -199,7 +199,7 @@ BEGIN
             SELECT turns, is_timed, firsts[test] AS a, seconds[test] AS b, log_p AS within
             FROM batches, pgdep._neighbour_tests(
                 request, units,
-                ARRAY(SELECT pgdep._key_column(request, units.groupings[turn].key)
+                ARRAY(SELECT pgdep._key_column(request, units, units.groupings[turn].key)
                       FROM unnest(turns) AS turn), CASE WHEN is_timed THEN block END,
                 coalesce(entities, pgdep._blocks()), columns, firsts, seconds)
         )

@@ -21,6 +21,12 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT request.kind IN ('table', 'view') AND request.weight IS NULL
 $$;
 
+-- Whether likeness is estimated in the quickest way, which may be from some of the entities.
+CREATE FUNCTION pgdep._is_large(request pgdep._request, units pgdep._units) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT pgdep._sees_rows(request) AND units.total > 30000
+$$;
+
 CREATE FUNCTION pgdep._is_one_heap(request pgdep._request) RETURNS boolean
 LANGUAGE sql STABLE AS $$
     SELECT request.kind = 'table' AND NOT relhassubclass FROM pg_class WHERE oid = request.source
@@ -93,21 +99,30 @@ LANGUAGE sql STABLE AS $$
     FROM generate_series(1, cardinality(columns)) AS place
 $$;
 
--- A key as one column, which is NULL if a part of it is.
-CREATE FUNCTION pgdep._key_column(request pgdep._request, key text[]) RETURNS pgdep._column
-LANGUAGE sql STABLE AS $$
-    SELECT CASE cardinality(key) WHEN 1 THEN pgdep._described(request, key[1])
-        ELSE pgdep._computed(array_to_string(key, ', '), format(
-            'CASE WHEN num_nulls(%1$s) = 0 THEN ROW(%1$s)::text COLLATE "C" END',
-            pgdep._value_list(request.source, key)), 'text', 'text') END
-$$;
-
-CREATE FUNCTION pgdep._blocks() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 256;
-
 CREATE FUNCTION pgdep._integer_column(level text) RETURNS pgdep._column
 LANGUAGE sql IMMUTABLE AS $$
     SELECT pgdep._computed(level, '(' || level || ')', 'integer', 'integer')
 $$;
+
+-- A key as one column, which is NULL if a part of it is.
+CREATE FUNCTION pgdep._key_column(request pgdep._request, units pgdep._units, key text[])
+RETURNS pgdep._column
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN cardinality(key) = 1 THEN pgdep._described(request, key[1])
+        -- Printing a row is slow, but not every type has a hash.
+        WHEN pgdep._is_large(request, units) AND (
+            SELECT bool_and((type.name ~ '^(smallint|integer|bigint|text|character varying|uuid|'
+                                         'date|timestamp with(out)? time zone)$') IS TRUE)
+            FROM unnest(key) AS part, pgdep._column_type(request.source, part) AS type)
+        THEN pgdep._integer_column(format(
+            'CASE WHEN num_nulls(%1$s) = 0 THEN hash_record(ROW(%1$s)) END', parts))
+        ELSE pgdep._computed(array_to_string(key, ', '), format(
+            'CASE WHEN num_nulls(%1$s) = 0 THEN ROW(%1$s)::text COLLATE "C" END', parts),
+            'text', 'text') END
+    FROM pgdep._value_list(request.source, key) AS parts
+$$;
+
+CREATE FUNCTION pgdep._blocks() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 256;
 
 -- A column as one of integers, which is quick to count. mask folds many levels into fewer.
 CREATE FUNCTION pgdep._hashed(one pgdep._column, mask int DEFAULT -1) RETURNS pgdep._column

@@ -59,7 +59,7 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     least_z CONSTANT float8 := 3;
     keys CONSTANT pgdep._column[] := ARRAY(
-        SELECT pgdep._key_column(request, key) FROM unnest(units.groupings)
+        SELECT pgdep._key_column(request, units, key) FROM unnest(units.groupings)
         WHERE origin <> 'order');
     width CONSTANT int := cardinality(keys);
 BEGIN

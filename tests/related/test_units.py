@@ -217,3 +217,28 @@ def test_a_key_that_determines_only_some_x_columns_is_the_unit(conn):
         by_rows += one(conn, call.format(", unit => '{}'"))["p_value"] < 0.05
         by_default += one(conn, call.format(""))["p_value"] < 0.05
     assert by_default <= 3 and by_rows >= 10
+
+
+@pytest.mark.parametrize("call", ["drivers('flat', 'y', max_steps => 1)", "network('flat')"])
+def test_units_are_allowed_for_once(flat, admin, call):
+    """The planner runs the argument of unnest to estimate its length, unless it is a subquery."""
+    with admin.transaction():
+        admin.execute(f"SET LOCAL track_functions = 'pl'; SELECT pgdep.{call}")
+        counted = "SELECT pg_stat_get_xact_function_calls('pgdep._with_units'::regproc)"
+        assert admin.execute(counted).fetchone() == (1,)
+
+
+def test_a_share_of_a_large_tables_entities_stands_for_all(conn):
+    """Each entity's rows are copies of one, so the test of the originals is the right one."""
+    conn.execute("""
+        CREATE TABLE original AS
+        SELECT id % 50 AS shop, date '2020-01-01' + id / 50 AS day, abs(hashint4(id)) % 4 AS x,
+               abs(hashint4(id + 9999)) % 100 < 40 + 4 * (abs(hashint4(id)) % 4) AS y
+        FROM generate_series(1, 4000) AS id;
+        ALTER TABLE original ADD PRIMARY KEY (shop, day);
+        CREATE TABLE fanned AS SELECT original.* FROM original, generate_series(1, 10);
+        ALTER TABLE fanned ADD FOREIGN KEY (shop, day) REFERENCES original; ANALYZE fanned""")
+    expected = one(conn, "tau('original', 'x', 'y', unit => '{}')")["log10_p"]
+    found = one(conn, "tau('fanned', 'x', 'y')")
+    assert found["unit"] == "shop, day" and expected < -3
+    assert found["log10_p"] == approx(expected, rel=0.2)
