@@ -77,7 +77,8 @@ BEGIN
                     WHEN y_value IS NULL THEN 'NULL::float8'  -- No row has a value.
                     ELSE format('(%s)::int::float8', pgdep._is_among(
                         target.y, (target.y).level, ARRAY[y_value])) END;
-    columns := ARRAY(SELECT one FROM unnest(pgdep._scanned_columns(request, wanted)) AS one
+    columns := pgdep._scanned_columns(request, wanted);
+    columns := ARRAY(SELECT one FROM unnest(columns) AS one
                      WHERE name <> y AND kind <> 'unsupported' AND is_key IS NOT TRUE);
     request := pgdep._with_estimate(
         pgdep._where(request, format('(%s) IS NOT NULL', outcome)), ARRAY[y]);
