@@ -199,9 +199,15 @@ class Client:
             yield
             return
 
+        left = 1.0
+
         def on_notice(notice: psycopg.errors.Diagnostic) -> None:
-            if notice.message_primary == _PROGRESS_MESSAGE:
-                progress(float(notice.message_detail or 0))
+            nonlocal left
+            if notice.message_primary == _PROGRESS_MESSAGE and left > 0:
+                # A call that counts again, as for its units, reports each count as a whole.
+                done = min(left, float(notice.message_detail or 0))
+                left -= done
+                progress(done)
 
         self.connection.add_notice_handler(on_notice)
         try:

@@ -9,7 +9,7 @@ CREATE FUNCTION pgdep._retests(
     request pgdep._request, columns pgdep._column[], pairs pgdep._pair[], INOUT units pgdep._units,
     OUT retests pgdep._retest[]
 ) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
-SET work_mem = '64MB' SET plan_cache_mode = force_generic_plan AS $$
+SET work_mem = '64MB' SET plan_cache_mode = force_generic_plan SET extra_float_digits = 3 AS $$
 DECLARE
     results pgdep._open_result[];
     screens pgdep._screen[];

@@ -91,7 +91,7 @@ def test_a_frame_is_loaded_once_until_it_changes(local, paper):
     before = len(local.query(TABLES))
     assert local.tau(paper, "x", "y").tau == pytest.approx(7 / 12)
     assert len(local.scan(paper.copy(), jobs=2)) == 2
-    assert "What predicts what in frame" in local.report(paper, "y").html
+    assert "What drives y in the data frame" in local.report(paper, "y").html
     assert len(local.query(TABLES)) == before + 1
     paper.loc[2, "y"] = 2
     assert local.tau(source=paper, x="x", y="y").tau == 1

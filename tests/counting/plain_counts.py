@@ -63,7 +63,8 @@ def assert_counts(conn, source, *, weight=None, where=None, bins=None, spellings
 
 
 def assert_scan_equals_tau(conn, source, options=""):
-    """tau counts by GROUP BY alone."""
+    """tau counts by GROUP BY alone. The tests by unit are the same code in both."""
+    options += ", unit => '{}'"
     cursor = conn.cursor(row_factory=dict_row)
     scan = f"SELECT * FROM pgdep.scan('{source}' {options} {every_column(conn, source)})"
     rows = cursor.execute(scan).fetchall()

@@ -110,12 +110,14 @@ def test_a_value_that_the_sample_misses(conn, reading, change):
 
 def test_far_more_rows_than_estimated(conn):
     create(conn, 40_000, **MANY_LEVELS)
+    # A table's pages would correct the estimate.
+    conn.execute("CREATE VIEW pageless AS TABLE t")
     misjudged = "length(word) + 0 = length(word)"
     plan = conn.execute(
-        "SELECT estimated_rows FROM pgdep.scan_plan('t', where_sql => %s)", [misjudged]
+        "SELECT estimated_rows FROM pgdep.scan_plan('pageless', where_sql => %s)", [misjudged]
     )
     assert plan.fetchone()[0] < 1000
-    assert_counts(conn, "t", where=misjudged)
+    assert_counts(conn, "pageless", where=misjudged)
 
 
 def test_a_filter_that_leaves_chunks_empty(conn, reading):

@@ -47,6 +47,7 @@ def test_the_skeleton_is_as_good_as_pc(conn, db, real_data, name, theirs):
     assert round(2 * len(true & found) / (len(true) + len(found)), 3) >= theirs
 
 
+@pytest.mark.slow
 def test_late_arrivals_follow_late_departures(conn, db, real_data):
     load(conn, real_data / "nycflights13/flights")
     found = db.drivers("flights", "arr_delay", bins={"arr_delay": [15]}, nulls="drop", max_steps=1)

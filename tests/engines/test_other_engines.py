@@ -180,6 +180,7 @@ def test_bins_give_postgresqls_count_tables(shop, home):
 
 
 @pytest.mark.parametrize("engine", ["duckdb", SPARK], indirect=True)
+@pytest.mark.slow
 def test_flights_agree_with_postgresql(engine, flights):
     columns = ["month", "carrier", "origin", "dest", "hour", "dep_delay", "tailnum", "time_hour"]
     found = engine.scan("flights", columns=columns)

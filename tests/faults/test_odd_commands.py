@@ -30,6 +30,7 @@ def commands(t, folder):
         + "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in keys.items())
     )
     counted = f"SELECT {quote(t['few'])}, {quote(t['near'])}, count(*) FROM {source} GROUP BY 1, 2"
+    sides = [f"{quote(t['few'])} {test} {quote(t['near'])}" for test in ("=", "<>")]
     return [
         ["scan", source, "--jobs", "2"],
         ["scan-plan", source],
@@ -41,6 +42,9 @@ def commands(t, folder):
         ["permutation-test", *pair, "--permutations", "20", "--seed", "1"],
         ["shuffle", *pair, "--permutations", "2"],
         ["drivers", source, t["near"]],
+        ["segments", source, t["near"]],
+        ["compare", *some, *sides],
+        ["explain-change", source, t["flag"], *sides],
         ["functional-dependencies", *some],
         ["violations", *pair],
         ["network", *some],
@@ -53,7 +57,8 @@ def commands(t, folder):
         ["refresh", *some],
         ["share", source, "installer"],
         *([view, source] for view in ("runs", "dependencies", "dependency-history", "drift")),
-        *([view, source] for view in ("count-tables", "columns", "shares")),
+        *([view, source] for view in ("count-tables", "columns", "changes", "shares")),
+        ["reclaim", source],
         ["unshare", source, "installer"],
         ["forget", source],
         ["report", *some, "--target", t["near"], "--output", str(folder / "report.html")],
@@ -94,7 +99,7 @@ def odd(module_conn):
 def test_odd_names_and_values_in_json(module_dsn, module_conn, odd, tmp_path):
     written = run_all(module_dsn, odd, tmp_path, "json")
     rows = {name: json.loads(text) for name, text in written.items() if has_formats(name)}
-    assert all(rows.values())
+    assert [name for name in rows if not rows[name]] == ["changes"]
     assert {row["x"] for row in rows["scan"]} == set(ODD_NAMES[:9])
     counted = module_conn.execute(
         f"SELECT {quote(odd['few'])}, {quote(odd['near'])}, count(*) "

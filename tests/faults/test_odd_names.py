@@ -33,9 +33,15 @@ def test_a_filter_reads_tables_named_like_the_parts_of_generated_queries(module_
     # Each table adds 1.
     odd = "key > " + " + ".join(f"(SELECT count(*) FROM {name})" for name in CTE_NAMES)
 
+    def without(where_sql, rows):
+        """A segment's condition repeats the filter."""
+        return [[v.replace(where_sql, "") if type(v) is str else v for v in row] for row in rows]
+
     def filtered(where_sql):
         return {
-            label: call(module_conn, label, {**arguments, "where_sql": where_sql})
+            label: without(
+                where_sql, call(module_conn, label, {**arguments, "where_sql": where_sql})
+            )
             for label, arguments in plain.calls().items()
             if label not in ("suggest_statistics", "explore", "scan_plan")
         }

@@ -91,7 +91,7 @@ ODD_SETTINGS = """
     ids=["bitmaps under odd settings", "tiles"],
 )
 def test_fast_counting(module_dsn, module_conn, large, method, weight, settings):
-    options = {"source": "large", "bins": Jsonb(dict.fromkeys(large, "none"))}
+    options = {"source": "large", "bins": Jsonb(dict.fromkeys(large, "none")), "unit": []}
     options |= {"weight": weight} if weight else {}
     with psycopg.connect(module_dsn, options=settings) as conn:
         plan = call(conn, "scan_plan", {**options, "columns": ["y", *large[::2]]})

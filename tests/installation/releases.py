@@ -67,7 +67,8 @@ _CATALOG = """
     SELECT concat_ws(' ', typname, typtype, typowner::regrole,
                      ARRAY(SELECT unnest(coalesce(typacl, acldefault('T', typowner)))::text
                            ORDER BY 1))
-    FROM pg_type WHERE typnamespace = 'pgdep'::regnamespace
+    -- An array type takes whichever name is free when it is made.
+    FROM pg_type WHERE typnamespace = 'pgdep'::regnamespace AND typarray <> 0
     UNION ALL
     SELECT concat_ws(' ', relname, relkind, relowner::regrole, reloptions, relrowsecurity,
                      coalesce(relacl, acldefault('r', relowner)),

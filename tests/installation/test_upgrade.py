@@ -56,6 +56,7 @@ def test_a_downgrade_is_refused(way, install_by, new_dsn, tmp_path):
     ],
     ids=["edited migration", "fault at the end"],
 )
+@pytest.mark.slow
 def test_a_failed_upgrade_changes_nothing(way, files, message, install_by, new_dsn, tmp_path):
     dsn = new_dsn()
     install_by(way, dsn, first_release(tmp_path))
@@ -65,6 +66,7 @@ def test_a_failed_upgrade_changes_nothing(way, files, message, install_by, new_d
     assert catalog(dsn) == before
 
 
+@pytest.mark.slow
 def test_an_upgrade_by_a_superuser_keeps_the_owner_and_what_was_revoked(new_dsn, tmp_path):
     upgraded, fresh, later = new_dsn(), new_dsn(), later_release(tmp_path)
     pgdep.install(upgraded, bundle=first_release(tmp_path))
@@ -78,6 +80,7 @@ def test_an_upgrade_by_a_superuser_keeps_the_owner_and_what_was_revoked(new_dsn,
 
 @pytest.mark.parametrize("way", ["client", "extension"])
 @pytest.mark.parametrize("restorer", ["postgres", "installer"])
+@pytest.mark.slow
 def test_a_restored_dump_has_every_row_and_can_be_upgraded(
     way, restorer, install_by, new_dsn, run_program, tmp_path
 ):

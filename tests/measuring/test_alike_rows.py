@@ -138,7 +138,10 @@ def test_a_temporal_key_is_a_unit(db):
            ALTER TABLE uses ADD FOREIGN KEY (pid, PERIOD valid) REFERENCES plans"""
     )
     result = db.tau("uses", "x", "y")
-    assert (result.unit, result.p_value) == ("pid", db.tau("uses", "x", "y", unit="pid").p_value)
+    # So far out in the tail, only a named unit gets the exact test.
+    named = db.tau("uses", "x", "y", unit="pid")
+    assert (result.unit, result.log10_p) == ("pid", pytest.approx(named.log10_p, abs=1))
+    assert result.naive_p < result.p_value / 1e10
 
 
 def test_a_large_table_is_judged_like_a_small_one(db):

@@ -67,7 +67,7 @@ def test_a_note_says_when_nulls_carry_a_dependency(db, measure):
     db.query(
         """CREATE TABLE t AS SELECT x, y FROM generate_series(1, 600) AS i
            LEFT JOIN (SELECT i, i % 2 AS x, i % 3 AS y FROM generate_series(1, 480) AS i) AS parent
-               USING (i)"""
+               USING (i) ORDER BY hashint4(i)"""
     )
     assert measure().mu > 0.25
     assert "NULLs carry" in measure().note

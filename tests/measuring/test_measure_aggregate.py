@@ -42,7 +42,7 @@ def test_values_of_any_type_are_compared_as_group_by_does(db, sql_type):
         [[*VALUES[sql_type], None] * 2],
     )
     forward, backward = definitions([[2, 2], [2, 0], [0, 2]]), definitions([[2, 2, 0], [2, 0, 2]])
-    scanned = {row.x: row for row in db.scan("t")}
+    scanned = {row.x: row for row in db.scan("t", columns=["v", "even"])}
     for row in (db.measure("SELECT v, even, 1 FROM t"), db.tau("t", "v", "even"), scanned["v"]):
         assert_has(row, {**forward, "null_rows": 2})
     for row in (db.measure("SELECT even, v, 1 FROM t"), db.tau("t", "even", "v"), scanned["even"]):

@@ -14,8 +14,8 @@ CREATE TYPE pgdep._copy AS (
 -- as they are, since any two texts can be, whatever their types and collations.
 CREATE FUNCTION pgdep._differing(copy pgdep._column, original pgdep._column, alias text)
 RETURNS text
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT format('child.%I IS NOT NULL AND ', copy.name) || CASE
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._is_present(copy, format('child.%I', copy.name)) || ' AND ' || CASE
         WHEN copy.type = original.type AND copy.kind IN ('integer', 'boolean', 'continuous')
         THEN format('child.%I IS DISTINCT FROM %s.%I', copy.name, alias, original.name)
         ELSE format('%s IS DISTINCT FROM %s', pgdep._spelling(copy, 'child', NULL),
