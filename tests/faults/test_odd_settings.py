@@ -15,7 +15,10 @@ SETTINGS = {
 }
 
 
-@pytest.mark.parametrize("settings", SETTINGS)
+@pytest.mark.parametrize(
+    "settings",
+    [pytest.param(it, marks=[pytest.mark.slow] if it == "no sorting" else []) for it in SETTINGS],
+)
 def test_settings(module_dsn, plain, usual, settings):
     options = " ".join(f"-c {setting}" for setting in SETTINGS[settings].split())
     with psycopg.connect(module_dsn, options=options, prepare_threshold=None) as conn:

@@ -156,3 +156,14 @@ def test_every_function_takes_the_same_edges_from_the_rows_that_it_reads(db):
     assert [*map(json.loads, edges)] == [cuts(db, where_sql="v > 0")]
     load(db, values)
     assert [*map(json.loads, edges)] == [cuts(db)]
+
+
+def test_empty_pages_at_the_end_of_a_table_do_not_move_its_edges(db):
+    db.query("DROP TABLE IF EXISTS t")
+    rows = "SELECT hashint4(i)::float8 AS v, i % 2 AS y FROM generate_series(1, {}) AS i"
+    db.query(f"CREATE TABLE t WITH (autovacuum_enabled = off) AS {rows.format(40_000)}")
+    before = cuts(db)
+    for lost in (1_000, 9_000, 40_000):
+        with db.connection.transaction(force_rollback=True):
+            db.query(f"INSERT INTO t {rows.format(lost)}")
+        assert cuts(db) == before

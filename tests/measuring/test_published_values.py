@@ -183,7 +183,8 @@ NOT_SHIPPED = {"x", "y", "tau_low", "tau_high", "mu_plus"}
     "table",
     [
         *("textbook/paper_table1", "textbook/gk1954", "afd/hospital"),
-        *("single/titanic", "single/mushroom", "single/adult", "single/ames"),
+        *("single/titanic", "single/mushroom", "single/adult"),
+        pytest.param("single/ames", marks=pytest.mark.slow),
     ],
 )
 def test_every_pair_agrees_with_r(db, real_data, load_public, table):
