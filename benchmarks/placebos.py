@@ -16,7 +16,7 @@ _LABELS_A_FILE = 25
 
 
 class Placebo(NamedTuple):
-    """Each value of `key` gets one of four labels, which is tested against `y`."""
+    """Each value of `key` gets a random label, which is tested against `y`."""
 
     name: str
     table: str
@@ -25,6 +25,8 @@ class Placebo(NamedTuple):
     columns: str
     key: str
     y: str
+    #: SQL for the label, from a random bigint. By default it is one of four.
+    label: str = "{} & 3"
 
 
 PLACEBOS = (
@@ -43,6 +45,24 @@ PLACEBOS = (
         "creation_date, owner_user_id, post_type_id, score > 4 AS liked",
         "owner_user_id",
         "liked",
+    ),
+    Placebo(
+        "weather, a daily coin",
+        "nycflights13/weather",
+        8_703,
+        "time_hour, time_hour::date AS day, temp",
+        "day",
+        "temp",
+        "{} & 1",
+    ),
+    Placebo(
+        "weather, a walk",
+        "nycflights13/weather",
+        8_703,
+        "time_hour, temp",
+        "time_hour",
+        "temp",
+        "sum({} / 1e18::float8) OVER (ORDER BY time_hour)",
     ),
 )
 
@@ -66,7 +86,7 @@ def load(db: pgdep.Database, data: Path, placebo: Placebo) -> None:
 
 
 def _label(placebo: Placebo, rng: Generator) -> str:
-    return f"hashtextextended({placebo.key}::text, {rng.integers(2**31)}) & 3"
+    return placebo.label.format(f"hashtextextended({placebo.key}::text, {rng.integers(2**31)})")
 
 
 def through_view(db: pgdep.Database, placebo: Placebo, rng: Generator) -> Iterator[Dependency]:
