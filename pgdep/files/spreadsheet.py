@@ -23,7 +23,8 @@ def write_sheet(path: Path, target: Path, sheet: str | None, notify: Notify) -> 
                 raise BadInput(f"there is no sheet {quoted(sheet)}", hint="Try", options=choices)
             if sheet is None and others:
                 notify(f"Read the sheet {quoted(first)}, and not {quoted(', '.join(others))}.")
-            rows = book.get_sheet_by_name(sheet or first).to_python(skip_empty_area=False)
+            chosen = book.get_sheet_by_name(sheet or first, load_merged_cells=False)
+            rows = chosen.to_python(skip_empty_area=False)
     except (CalamineError, OSError) as error:
         raise BadInput(f'cannot read "{path}": {error}', sqlstate="22P04") from error
     with target.open("w", encoding="utf-8", newline="") as text:

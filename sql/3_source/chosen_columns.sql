@@ -13,6 +13,7 @@ DECLARE
         WHERE name <> ALL (request.given || request.exclude)
           AND name IS DISTINCT FROM request.weight);
 BEGIN
+    PERFORM pgdep._check_excluded_keys(ARRAY[request], request.exclude);
     IF cardinality(names) > most THEN
         PERFORM pgdep._refuse(
             format('%s columns are more than the limit of %s for one call',

@@ -121,6 +121,8 @@ BEGIN
     WHERE NOT EXISTS (
         SELECT FROM unnest(joins), unnest(ARRAY[(parent).source, (child).source]) AS source
         WHERE pgdep._has_column(source, name));
+    PERFORM pgdep._check_excluded_keys(array_agg(parent) || array_agg(child), excluded)
+    FROM unnest(joins);
 END
 $$;
 

@@ -34,6 +34,36 @@ BEGIN
 END
 $$;
 
+-- If a name is of a key that no row has, whatever the filter, the keys that its column does have.
+CREATE FUNCTION pgdep._keys_instead(request pgdep._request, wanted text) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    base CONSTANT text := pgdep._base_column(request.source, wanted);
+BEGIN
+    IF base = wanted OR base <> ALL (pgdep._readable_columns(request.source)) THEN
+        RETURN NULL;
+    END IF;
+    request := pgdep._unsampled(request);
+    request.predicates := '{}';
+    IF pgdep._has_rows(pgdep._where(
+        request, pgdep._value_sql(request.source, wanted, '->') || ' IS NOT NULL')) THEN
+        RETURN NULL;
+    END IF;
+    RETURN ARRAY(SELECT name FROM pgdep._json_keys(request, base));
+END
+$$;
+
+-- Refuses to exclude a key that none of a call's tables has, or the one that was meant would be
+-- measured. A column that has no keys yet cannot tell.
+CREATE FUNCTION pgdep._check_excluded_keys(requests pgdep._request[], excluded text[]) RETURNS void
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._refuse_name(min(source::oid), name, array_remove(array_agg(other), NULL))
+    FROM unnest(excluded) AS name, unnest(requests) AS request,
+         pgdep._keys_instead(request, name) AS others LEFT JOIN unnest(others) AS other ON true
+    WHERE pgdep._base_column(request.source, name) <> name
+    GROUP BY name HAVING bool_and(others IS NOT NULL) AND count(other) > 0
+$$;
+
 -- The columns that the caller may read, each followed by its commonest keys.
 CREATE FUNCTION pgdep._columns_and_keys(request pgdep._request) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$

@@ -1,17 +1,13 @@
 -- Gives the keys of JSON columns their types.
 
 -- Refuses a key that no row has, whatever the filter, since it is most likely misspelt.
-CREATE FUNCTION pgdep._check_key(request pgdep._request, one pgdep._column, others text[])
-RETURNS void
+CREATE FUNCTION pgdep._check_key(request pgdep._request, name text) RETURNS void
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    request := pgdep._unsampled(request);
     request.predicates := '{}';
-    IF NOT pgdep._has_rows(pgdep._where(request, pgdep._value_sql(request.source, one.name, '->')
-                                                 || ' IS NOT NULL'))
-       AND pgdep._has_rows(request) THEN
-        PERFORM pgdep._refuse_name(request.source, one.name, others);
-    END IF;
+    PERFORM pgdep._refuse_name(request.source, name, others)
+    FROM pgdep._keys_instead(request, name) AS others
+    WHERE others IS NOT NULL AND pgdep._has_rows(request);
 END
 $$;
 
@@ -58,7 +54,7 @@ BEGIN
             END IF;
         ELSE
             IF NOT keys -> base ? one.name THEN
-                PERFORM pgdep._check_key(request, one, ARRAY(SELECT jsonb_object_keys(keys[base])));
+                PERFORM pgdep._check_key(request, one.name);
             END IF;
             IF keys[base][one.name] = 'true' AND rule <> '"none"'
                OR jsonb_typeof(rule) IN ('array', 'number') THEN

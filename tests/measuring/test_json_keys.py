@@ -63,9 +63,19 @@ def test_calls_over_many_columns_find_the_scalar_keys(db, tables):
 
 
 def test_a_misspelt_key_is_refused(db, tables):
-    with pytest.raises(pgdep.BadInput, match=r'no column "attrs\.plna"') as refusal:
-        db.tau("t", "attrs.plna", "churn")
-    assert refusal.value.hint == 'Did you mean "attrs.plan"?'
+    db.query("CREATE TABLE kids AS SELECT id, jsonb_build_object('age', id % 2) AS attrs FROM t")
+    joined = {"child": "kids", "via": "id", "parent_key": "id"}
+    for call in (
+        lambda key: db.tau("t", key, "churn"),
+        lambda key: db.scan("t", exclude=key),
+        lambda key: db.drivers("t", "churn", exclude=key),
+        lambda key: db.scan_related("t", exclude=key, **joined),
+    ):
+        with pytest.raises(pgdep.BadInput, match=r'no column "attrs\.plna"') as refusal:
+            call("attrs.plna")
+        assert refusal.value.hint == 'Did you mean "attrs.plan"?'
+    rest = db.scan_related("t", exclude=["churn", *PLAIN[1:]], **joined)
+    assert [(row.x, row.y) for row in rest] == [("attrs.plan", "attrs.age")]
 
 
 def test_odd_documents(db):

@@ -8,7 +8,9 @@ CREATE FUNCTION pgdep._related_columns(
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     request.exclude := pgdep._column_names(request.source, ARRAY(
-        SELECT name FROM unnest(excluded) AS name WHERE pgdep._has_column(request.source, name)
+        SELECT name FROM unnest(excluded) AS name WHERE CASE
+            WHEN pgdep._has_column(request.source, name)
+            THEN pgdep._keys_instead(request, name) IS NULL END
     )) || CASE WHEN wanted IS NULL THEN key END;
     IF aggregate <> 'mode' THEN
         -- The bins are meant for the aggregates.
