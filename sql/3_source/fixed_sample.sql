@@ -22,16 +22,16 @@ LANGUAGE sql STABLE AS $$
         'ctid = ANY ((SELECT pgdep._addresses(%s, %s, %s))::tid[])', pages, slots, draws))
 $$;
 
--- The pages of one heap up to its last row, or NULL. Empty ones at its end do not count, since a
--- bulk load leaves some and VACUUM removes them.
-CREATE FUNCTION pgdep._pages_in_use(request pgdep._request) RETURNS bigint
+-- The pages of one heap up to its last row. Empty ones at its end do not count, since a bulk load
+-- leaves some and VACUUM removes them. NULL for other sources, and below `fewest`.
+CREATE FUNCTION pgdep._pages_in_use(request pgdep._request, fewest int) RETURNS bigint
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     pages bigint := (SELECT min(own) FROM pgdep._page_counts(request) AS own HAVING count(*) = 1);
     stretch bigint := 16;
     last_used bigint;
 BEGIN
-    WHILE pages > 0 AND last_used IS NULL LOOP
+    WHILE pages >= fewest AND last_used IS NULL LOOP
         SELECT page INTO last_used FROM pgdep._read(request, format(
             $sql$SELECT (max(ctid)::text::point)[0]::bigint FROM %s
                  WHERE ctid >= '(%s,0)' AND ctid < '(%s,0)'$sql$,
@@ -39,7 +39,7 @@ BEGIN
         pages := pages - stretch;
         stretch := 4 * stretch;
     END LOOP;
-    RETURN last_used + 1;
+    RETURN CASE WHEN last_used + 1 >= fewest THEN last_used + 1 END;
 END
 $$;
 
@@ -49,18 +49,16 @@ CREATE FUNCTION pgdep._sample_by_address(
     request pgdep._request, OUT drawn pgdep._request, OUT share float8
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    fewest_pages CONSTANT int := 100;
     trial_draws CONSTANT int := 1500;
     most_draws CONSTANT int := 4 * pgdep._sample_rows();
-    pages CONSTANT bigint := CASE WHEN (SELECT sum(own) FROM pgdep._page_counts(request) AS own)
-                                       >= fewest_pages THEN pgdep._pages_in_use(request) END;
+    pages CONSTANT bigint := pgdep._pages_in_use(request, fewest => 100);
     -- The smallest row takes 28 bytes. The trial finds how many slots are in use.
     slots int := current_setting('block_size')::int / 28;
     hits int;
     rows float8;
     draws float8;
 BEGIN
-    IF (pages >= fewest_pages) IS NOT TRUE THEN
+    IF pages IS NULL THEN
         RETURN;
     END IF;
     SELECT n::int, n::float8 * pages * slots / trial_draws, last::int INTO hits, rows, slots

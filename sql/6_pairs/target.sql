@@ -8,10 +8,12 @@ CREATE TYPE pgdep._target AS (
     y_values text[]         -- The values whose rates describe it, best first. NULL for a mean.
 );
 
--- SQL for a value of a column, given its text. A real would not equal the same digits unquoted.
-CREATE FUNCTION pgdep._literal(one pgdep._column, value text) RETURNS text
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE WHEN one.type ~ '^(boolean|smallint|integer|bigint|numeric|double precision)$'
+-- SQL for a value, given its text: to be shown to the caller, or else to be run. A real would not
+-- equal the same digits unquoted.
+CREATE FUNCTION pgdep._literal(value text, type text, is_shown boolean) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN NOT is_shown THEN pgdep._unlogged(value, type)
+                WHEN type ~ '^(boolean|smallint|integer|bigint|numeric|double precision)$'
                      AND value ~ '^(-?[0-9]{1,18}([.][0-9]+)?|true|false)$'
                 THEN value ELSE quote_literal(value) END
 $$;
@@ -19,24 +21,29 @@ $$;
 -- SQL for whether `level`, which stands for a column's level, has one of some labels, or none of
 -- them. A NULL level that does not qualify may give NULL.
 CREATE FUNCTION pgdep._is_among(
-    one pgdep._column, level text, labels text[], is_negated boolean DEFAULT false
+    one pgdep._column, level text, labels text[], is_negated boolean DEFAULT false,
+    is_shown boolean DEFAULT false
 ) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     ignores_case CONSTANT boolean := one.labels IS NULL AND one.type ~ '(^|[.])citext$';
-    literals CONSTANT text[] := ARRAY(
-        SELECT CASE WHEN one.labels IS NOT NULL THEN array_position(one.labels, label)::text
-                    WHEN ignores_case THEN quote_literal(lower(label COLLATE "default"))
-                    ELSE pgdep._literal(one, label) END
-        FROM unnest(labels) AS label WHERE label IS NOT NULL);
+    type text := one.type;
+    literals text[];
     test text;
 BEGIN
     -- The caller's path may lack the = of other types, which may also have no readable literal.
     IF ignores_case THEN
         level := format('lower(%s::text)', level);
+        labels := ARRAY(SELECT lower(unnest(labels) COLLATE "default"));
+        type := 'text';
     ELSIF one.kind = 'other' AND one.type !~ '^(numeric|bpchar|character varying|text)$' THEN
         level := format('(%s)::text', level);
+        type := 'text';
     END IF;
+    literals := ARRAY(
+        SELECT CASE WHEN one.labels IS NULL THEN pgdep._literal(label, type, is_shown)
+                    ELSE array_position(one.labels, label)::text END
+        FROM unnest(labels) AS label WHERE label IS NOT NULL);
     IF literals = '{}' THEN
         RETURN level || CASE WHEN is_negated THEN ' IS NOT NULL' ELSE ' IS NULL' END;
     END IF;

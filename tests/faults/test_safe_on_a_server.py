@@ -88,22 +88,42 @@ def queries_that_read(conn, call):
     return "\n".join(contexts)
 
 
+@pytest.fixture(scope="module")
+def secrets(module_conn):
+    module_conn.execute(
+        """CREATE TYPE mood AS ENUM ('secret', 'secretive');
+           CREATE TABLE private AS
+           SELECT 'secret' || i % 3 AS few, 'secret@' || i % 300 AS many, 987650 + i % 6 AS close,
+                  98765 * 10 ^ (i % 4) AS far, (enum_range(NULL::mood))[1 + i % 2] AS mood,
+                  random() + (i % 6 > 3)::int + i % 2 AS amount
+           FROM generate_series(1, 1500) AS i ORDER BY random()"""
+    )
+
+
 @pytest.mark.parametrize(
     "call",
-    ["scan('t'", "scan('t', given => '{few}'", "drivers('t', 'few'", "network('t'"],
+    [
+        "scan('private'",
+        "scan('private', given => '{few}'",
+        "network('private'",
+        "drivers('private', 'few'",
+        "drivers('private', 'amount'",
+        "segments('private', 'amount'",
+        "segments('private', 'mood', exclude => '{many}'",
+        "explain_change('private', 'few', 'amount < 1', 'amount > 1'",
+        "compare('private', 'amount < 1', 'amount > 1'",
+        "functional_dependencies('private'",
+        "refresh('private'",
+    ],
 )
-def test_no_query_holds_a_value_of_the_table(conn, call):
-    conn.execute(
-        """CREATE TYPE mood AS ENUM ('secret', 'secretive');
-           CREATE TABLE t AS
-           SELECT 'secret' || i % 3 AS few, 'secret@' || i % 300 AS many, 987650 + i % 6 AS close,
-                  98765 * 10 ^ (i % 4) AS far, (enum_range(NULL::mood))[1 + i % 2] AS mood
-           FROM generate_series(1, 3000) AS i"""
-    )
-    logged = queries_that_read(conn, call)
-    assert "pgdep codings" in logged
+def test_no_query_holds_a_value_of_the_table(module_conn, secrets, call):
+    with module_conn.transaction():
+        logged = queries_that_read(module_conn, call)
+        [(left,)] = module_conn.execute("SELECT current_setting('pgdep.values', true)")
+    assert "SQL statement" in logged
     assert "secret" not in logged
     assert "98765" not in logged
+    assert not left
 
 
 def test_a_table_outside_ordinary_pages_is_read_without_their_addresses(conn, admin):

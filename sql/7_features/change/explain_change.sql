@@ -110,6 +110,7 @@ BEGIN
             'place int, groups pgdep._group_means[]',
             seconds_a_row * request.estimated_rows * cardinality(columns), 1
         ) AS counted (place int, groups pgdep._group_means[])));
+    PERFORM pgdep._forget_unlogged();
 END
 $$;
 

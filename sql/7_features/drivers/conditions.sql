@@ -35,18 +35,23 @@ CREATE FUNCTION pgdep._named_labels(
     FROM (SELECT 2 * cardinality(levels) > cardinality(axis.labels)) AS shorter (is_negated)
 $$;
 
-CREATE FUNCTION pgdep._choice_sql(x pgdep._column, axis pgdep._axis, levels int[]) RETURNS text
+CREATE FUNCTION pgdep._choice_sql(
+    x pgdep._column, axis pgdep._axis, levels int[], is_shown boolean DEFAULT false
+) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     range CONSTANT record := pgdep._range_of(x, axis, levels);
     named CONSTANT record := pgdep._named_labels(axis, levels);
 BEGIN
     IF coalesce(range.low, range.high) IS NULL THEN
-        RETURN pgdep._is_among(x, x.level, named.labels, named.is_negated);
+        RETURN pgdep._is_among(x, x.level, named.labels, named.is_negated, is_shown);
     END IF;
+    -- The edges of bins are in every query anyway, and need not be of the column's type.
+    is_shown := is_shown OR x.bins IS NOT NULL;
     RETURN concat_ws(
-        ' AND ', x.value || ' ' || range.low_sign || ' ' || pgdep._literal(x, range.low),
-        x.value || ' <= ' || pgdep._literal(x, range.high),
+        ' AND ',
+        x.value || ' ' || range.low_sign || ' ' || pgdep._literal(range.low, x.type, is_shown),
+        x.value || ' <= ' || pgdep._literal(range.high, x.type, is_shown),
         -- NaN is above every number.
         CASE WHEN range.high IS NULL AND 'NaN' = ANY (axis.labels)
              THEN x.value || ' <> ''NaN''' END);
@@ -93,8 +98,9 @@ END
 $$;
 
 -- A choice as a condition on the source's own rows.
-CREATE FUNCTION pgdep._own_condition(study pgdep._study, axis pgdep._axis, levels int[])
-RETURNS text
+CREATE FUNCTION pgdep._own_condition(
+    study pgdep._study, axis pgdep._axis, levels int[], is_shown boolean
+) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     followed CONSTANT pgdep._followed := study.followed[axis.place];
@@ -102,7 +108,7 @@ DECLARE
     asking record;
 BEGIN
     IF followed.route IS NULL THEN
-        RETURN pgdep._choice_sql(x, axis, levels);
+        RETURN pgdep._choice_sql(x, axis, levels, is_shown);
     END IF;
     x.level := (followed.own).level;
     x.value := (followed.own).value;
@@ -110,9 +116,17 @@ BEGIN
     -- A row that leads nowhere has the lowest count, and NULL for all else.
     IF (CASE followed.summary WHEN 'count' THEN 1
              ELSE array_position(axis.labels, NULL) END) = ANY (levels) THEN
-        RETURN format('NOT %s(%s) IS NOT TRUE%s',
-                      asking.opening, pgdep._choice_sql(x, axis, levels), asking.closing);
+        RETURN format('NOT %s(%s) IS NOT TRUE%s', asking.opening,
+                      pgdep._choice_sql(x, axis, levels, is_shown), asking.closing);
     END IF;
-    RETURN asking.opening || pgdep._choice_sql(x, axis, levels) || asking.closing;
+    RETURN asking.opening || pgdep._choice_sql(x, axis, levels, is_shown) || asking.closing;
 END
+$$;
+
+CREATE FUNCTION pgdep._box_condition(
+    study pgdep._study, axes pgdep._axis[], box pgdep._box, is_shown boolean
+) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT string_agg(pgdep._own_condition(study, axes[place], levels, is_shown), ' AND ')
+    FROM unnest(box.choices)
 $$;

@@ -42,6 +42,7 @@ BEGIN
         driver.note := pgdep._sentences(driver.notes);
         RETURN NEXT driver;
     END LOOP;
+    PERFORM pgdep._forget_unlogged();
 END
 $$;
 

@@ -52,8 +52,7 @@ DECLARE
     honest CONSTANT pgdep._pair[] :=
         pgdep._with_units(study.request, columns, by_rows, study.units);
     conditions CONSTANT text[] := ARRAY(
-        SELECT (SELECT string_agg(pgdep._own_condition(study, search.axes[place], levels), ' AND ')
-                FROM unnest(choices)) FROM unnest(boxes));
+        SELECT pgdep._box_condition(study, search.axes, box, false) FROM unnest(boxes) AS box);
     all_rows pgdep._request := pgdep._unsampled(study.own_rows);
     summaries pgdep._summary[];
 BEGIN
@@ -64,7 +63,8 @@ BEGIN
         FROM generate_series(0, width) AS asked));
     RETURN QUERY
     SELECT columns[one.asked].name,
-           concat_ws(' AND ', conditions[one.asked], study.row_condition),
+           concat_ws(' AND ', pgdep._box_condition(study, search.axes, box, true),
+                     study.row_condition),
            ARRAY(SELECT study.columns[place].name FROM unnest(box.choices)),
            one.n, y_value, one.mean, whole.mean,
            CASE WHEN y_value IS NULL THEN one.median END, bounds.low, bounds.high, q,
@@ -130,6 +130,7 @@ BEGIN
         RETURN QUERY SELECT * FROM pgdep._tested_segments(study, search, boxes, y_value, alpha)
                      WHERE n >= coalesce(min_rows, 0);
     END LOOP;
+    PERFORM pgdep._forget_unlogged();
 END
 $$;
 
