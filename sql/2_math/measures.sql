@@ -57,30 +57,6 @@ BEGIN
 END
 $$;
 
--- Whether so many rows hold a NULL that they could account for a dependency.
-CREATE FUNCTION pgdep._nulls_may_carry(result pgdep.dependency) RETURNS boolean
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT result.mu >= 0.01::float8 AND result.p_value < 0.05::float8
-           AND result.null_rows >= result.n * (result.pdep - result.pdep_y) / 4
-$$;
-
-CREATE FUNCTION pgdep._nulls_note(result pgdep.dependency, complete pgdep._sums) RETURNS jsonb
-LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
-DECLARE
-    mu CONSTANT float8 := pgdep._mu(complete.d, complete.ew);
-BEGIN
-    RETURN pgdep._notes(CASE
-        WHEN NOT pgdep._nulls_may_carry(result) THEN NULL
-        WHEN coalesce(complete.k2, 0) = 0 THEN pgdep._note('nulls_carry_all')
-        -- mu can stay high on what little is left, where y hardly varies but for its NULLs.
-        WHEN mu < result.mu / 2
-             OR mu < result.mu - 0.05::float8
-                AND complete.d < result.n * (result.pdep - result.expected_pdep) / 4
-            THEN pgdep._note('nulls_carry_most', jsonb_build_object('mu', round(mu::numeric, 3)))
-        END);
-END
-$$;
-
 -- A count table measured both ways, without names. x and y are margins that the caller has already.
 CREATE FUNCTION pgdep._evaluate(
     cells pgdep._cells, drop_nulls boolean,
@@ -90,7 +66,7 @@ CREATE FUNCTION pgdep._evaluate(
 SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
     null_rows bigint := 0;
-    complete pgdep._both_sums;
+    complete pgdep._complete;
 BEGIN
     IF coalesce(cells.x_null, cells.y_null, cells.z_null) IS NOT NULL THEN
         null_rows := pgdep._null_rows(cells);
@@ -124,12 +100,9 @@ BEGIN
 
     IF null_rows > 0 AND NOT drop_nulls
        AND (pgdep._nulls_may_carry(forward) OR pgdep._nulls_may_carry(backward)) THEN
-        -- Only mu is wanted.
-        cells.x_is_ordered := false;
-        cells.y_is_ordered := false;
-        complete := pgdep._table_sums(pgdep._without_nulls(cells));
-        forward.notes := pgdep._nulls_note(forward, complete.forward);
-        backward.notes := pgdep._nulls_note(backward, complete.backward);
+        complete := pgdep._complete_rows(cells);
+        forward.notes := pgdep._nulls_note(forward, complete, 1);
+        backward.notes := pgdep._nulls_note(backward, complete, 2);
     END IF;
 END
 $$;

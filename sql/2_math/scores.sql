@@ -129,9 +129,12 @@ DECLARE
     thin CONSTANT float8 := 10;
     -- Up to this logarithm, what Poisson's law overstates makes up for the other cells' part.
     allowance CONSTANT float8 := 3.5;
+    -- A term that is less than the sum by this logarithm changes none of its digits that count.
+    negligible CONSTANT float8 := 25;
     x_sizes CONSTANT float8[] := x.sizes;
     y_sizes CONSTANT float8[] := y.sizes;
     reaches CONSTANT float8[] := y.reaches;
+    last CONSTANT int := cardinality(y_sizes);
     spread float8;
     e float8;
     needed float8;
@@ -140,11 +143,14 @@ BEGIN
     FOR i IN 1 .. coalesce(cardinality(x_sizes), 0) LOOP
         EXIT WHEN (x_sizes[i] * y_sizes[1] < thin * n) IS NOT TRUE;
         spread := sqrt(d * x_sizes[i] * (n - x_sizes[i]) / n);
-        FOR j IN 1 .. cardinality(y_sizes) LOOP
+        -- If the largest level of y could not fill such a cell, none could.
+        CONTINUE WHEN spread * reaches[last] > sqrt(x_sizes[i] * y_sizes[last]);
+        FOR j IN 1 .. last LOOP
             e := x_sizes[i] * y_sizes[j] / n;
             EXIT WHEN e >= thin;
             needed := greatest(1, ceil(e + spread * reaches[j] - 1e-6::float8));
-            CONTINUE WHEN needed > least(x_sizes[i], y_sizes[j]);
+            CONTINUE WHEN needed > least(x_sizes[i], y_sizes[j])
+                          OR needed * (ln(e / needed) + 1) < total - negligible;
             total := pgdep._log_sum(
                 total, ln(x.copies[i] * y.copies[j]) + pgdep._log_poisson_tail(e, needed) + least(
                     0, allowance - pgdep._log_exhaustion(e, needed, x_sizes[i], y_sizes[j], n)));
