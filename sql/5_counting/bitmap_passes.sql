@@ -79,9 +79,12 @@ DECLARE
     lengths CONSTANT int[] :=
         ARRAY(SELECT pgdep._task_length(fields, task) FROM unnest(pass.tasks) AS task);
     all_cells CONSTANT int := (SELECT sum(length) FROM unnest(lengths) AS length);
-    -- The vectors of all stretches are held until they are added.
-    stretches CONSTANT pgdep._stretch[] := pgdep._bitmap_stretches(
-        work.request, all_cells, least(24, greatest(2, pgdep._most_pass_bytes() / 24 / all_cells)));
+    -- Each stretch plans its own query, and its vector is held until all are added.
+    seconds_a_stretch CONSTANT float8 := 0.3;
+    processes CONSTANT int := pgdep._processes(work.request);
+    stretches CONSTANT pgdep._stretch[] := pgdep._bitmap_stretches(work.request, all_cells, least(
+        24, processes * ceil(pass.cost / processes / seconds_a_stretch)::int,
+        greatest(2, pgdep._most_pass_bytes() / 24 / all_cells)));
     batches CONSTANT int := least(48, ceil(sqrt(cardinality(lengths)) / 6));
     counts bigint[];
 BEGIN
