@@ -66,7 +66,7 @@ CREATE FUNCTION pgdep._evaluate(
 SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
     null_rows bigint := 0;
-    complete pgdep._complete;
+    complete pgdep._gains;
 BEGIN
     IF coalesce(cells.x_null, cells.y_null, cells.z_null) IS NOT NULL THEN
         null_rows := pgdep._null_rows(cells);
@@ -100,7 +100,7 @@ BEGIN
 
     IF null_rows > 0 AND NOT drop_nulls
        AND (pgdep._nulls_may_carry(forward) OR pgdep._nulls_may_carry(backward)) THEN
-        complete := pgdep._complete_rows(cells);
+        complete := pgdep._gains_without_nulls(cells);
         forward.notes := pgdep._nulls_note(forward, complete, 1);
         backward.notes := pgdep._nulls_note(backward, complete, 2);
     END IF;

@@ -9,9 +9,9 @@ $$;
 
 -- Of the rows without a NULL: d and ew, for x predicting y and then the reverse, and whether a
 -- shuffle could change their table. One pass gives these, where all of _sums would take several.
-CREATE TYPE pgdep._complete AS (ds float8[], ews float8[], is_testable boolean);
+CREATE TYPE pgdep._gains AS (ds float8[], ews float8[], is_testable boolean);
 
-CREATE FUNCTION pgdep._complete_rows(cells pgdep._cells, OUT complete pgdep._complete)
+CREATE FUNCTION pgdep._gains_without_nulls(cells pgdep._cells, OUT complete pgdep._gains)
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET enable_sort = off AS $$
 DECLARE
     x_singles CONSTANT int := cells.x_has_singles::int;
@@ -46,7 +46,7 @@ END
 $$;
 
 -- side is 1 for x predicting y, and 2 for the reverse.
-CREATE FUNCTION pgdep._nulls_note(result pgdep.dependency, complete pgdep._complete, side int)
+CREATE FUNCTION pgdep._nulls_note(result pgdep.dependency, complete pgdep._gains, side int)
 RETURNS jsonb
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE

@@ -142,6 +142,9 @@ CREATE FUNCTION pgdep._is_unsettled(profile pgdep._profile, bins int) RETURNS bo
 LANGUAGE sql IMMUTABLE AS $$
     SELECT profile.share < 1 AND CASE
         WHEN bins IS NULL THEN profile.singles > profile.present / 2 AND profile.present < 200
+        -- A long tail keeps adding values, which may be enough to cut it.
+        WHEN profile.seen <= 20 AND profile.seen - 2 * profile.singles * ln(profile.share) > 20
+            THEN true
         ELSE profile.present - profile.largest < 200
              AND (profile.seen <= 1 OR profile.singles > 0) END
 $$;

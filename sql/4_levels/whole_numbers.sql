@@ -33,7 +33,8 @@ DECLARE
         total,salary,income,wage,revenue,sale,profit,balance,fee,fare,spend,cent,usd,eur,count,cnt,
         qty,quantity,size,length,width,height,weight,depth,distance,area,volume,speed,byte,km,kg,
         cm,mile,sqft,score,rating,rate,ratio,percent,pct,points,temperature,temp,pressure,humidity,
-        rank}'::text[];
+        rank,mass,gram,mg,lb,oz,mm,meter,metre,inch,ft,mph,kmh,kwh,calorie,kcal,dose,altitude,
+        elevation,population}'::text[];
 BEGIN
     RETURN CASE
         WHEN last = ANY (of_codes) OR words[1] = 'id' OR last LIKE '%code' THEN 'code'
@@ -91,6 +92,9 @@ BEGIN
     ELSIF least(shape.fives, seen - shape.fives) >= 3 AND shape.heaping >= greatest(
         0.5, 4 * shape.spread * sqrt(1.0 / greatest(1, shape.fives)
                                      + 1.0 / greatest(1, seen - shape.fives))) THEN
+        RETURN 'heaped';
+    -- Codes may go in tens, but only measurements are rounded to 5 or 25.
+    ELSIF shape.fives = seen AND shape.tens < seen THEN
         RETURN 'heaped';
     END IF;
 

@@ -80,7 +80,7 @@ DECLARE
         ARRAY(SELECT pgdep._task_length(fields, task) FROM unnest(pass.tasks) AS task);
     all_cells CONSTANT int := (SELECT sum(length) FROM unnest(lengths) AS length);
     -- Each stretch plans its own query, and its vector is held until all are added.
-    seconds_a_stretch CONSTANT float8 := 0.3;
+    seconds_a_stretch CONSTANT float8 := 0.15;
     processes CONSTANT int := pgdep._processes(work.request);
     stretches CONSTANT pgdep._stretch[] := pgdep._bitmap_stretches(work.request, all_cells, least(
         24, processes * ceil(pass.cost / processes / seconds_a_stretch)::int,

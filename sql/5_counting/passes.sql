@@ -42,7 +42,10 @@ BEGIN
         rows_in := 'memory';
         processes := pgdep._processes(pgdep._in_memory(request));
         overhead := pgdep._cost('start a pass')
-            + pgdep._cost('measure a column') * cardinality(places)
+            + (SELECT sum(pgdep._cost('measure a column')
+                          + pgdep._cost('measure a cell') * coalesce(least(
+                              codings[place].likely_levels, request.estimated_rows), 0))
+               FROM unnest(places) AS place)
             + request.estimated_rows * pgdep._width(request, fields) * pgdep._cost(
                 CASE method WHEN 'tiles' THEN 'hand over a word' ELSE 'transpose a word' END);
     ELSE

@@ -144,6 +144,10 @@ BEGIN
             -- A value that keeps to one part of the table suggests others in unsampled parts.
             WHEN finding.narrowest < finding.total / 4 THEN 'doubtful'
             ELSE 'sampled' END;
+        IF state = 'sampled' AND source.kind = 'binned' THEN
+            -- A code for a stray NULL costs less than counting again.
+            finding.known := array_remove(finding.known, NULL) || NULL::text;
+        END IF;
         source.is_key :=
             pgdep._is_found_key(request, source, state = 'exact' AND finding.is_distinct);
         codings[finding.place] := pgdep._coding_of(

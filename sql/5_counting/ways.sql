@@ -61,6 +61,8 @@ BEGIN
                                       <= pgdep._most_bits()
                       AND height * width * 64 <= pgdep._most_pass_bytes()
                  THEN (height - 0.5) * ((width - 0.5) * a_cell + sign(cardinality(given)) * by_and)
+                      -- An anchor's jobs share the making of its bitmaps.
+                      + 4 * levels[anchor] * by_and / count(*) OVER (PARTITION BY anchor)
             END AS by_bitmaps,
             adding + chunks * (pgdep._cost('hash a job') + pgdep._cost('hash a cell') * cells)
                    + pgdep._cost('hash a row') * total AS by_hash,

@@ -16,6 +16,9 @@ BEGIN
     result.y_bins := y.bins;
     result.given := nullif(array_to_string(request.given, ', '), '');
     result.sample := request.sample;
+    IF result.status = 'ok' AND result.notes IS NULL THEN
+        RETURN result;
+    END IF;
     result.notes := pgdep._notes(
         CASE WHEN skipped.role IN ('identifier', 'document')
                  THEN pgdep._note(skipped.role, jsonb_build_object('column', skipped.name))

@@ -41,6 +41,8 @@ def test_kinds_follow_the_values_and_names_only_help(db):
         "md5(i::text)::uuid AS o": "key",
         "'x'::text AS p": "constant",
         "NULL::float8 AS q": "constant",
+        "2700 + 25 * (i % 90) AS s": "quantity",
+        f"10 * ({OCCUPATION}) AS u": "category",
         "point(i, i) AS r": "unsupported",
     }
     create(db, ", ".join(expected))
@@ -124,6 +126,11 @@ def test_edges_share_out_all_of_a_sorted_source(db, large, source, where_sql):
     assert sizes == pytest.approx([sum(sizes) / 10] * 10, rel=0.5)
     if where_sql is None:
         assert kinds(db, source) == large
+
+
+def test_a_count_is_cut_although_a_sample_sees_few_of_its_values(db):
+    create(db, "CASE WHEN i % 600 = 0 THEN i / 600 ELSE i % 4 END AS like_count", rows=60000)
+    assert kinds(db) == {"like_count": "quantity"}
 
 
 def test_a_view_of_mostly_equal_rows_is_not_sampled_by_them(db):
