@@ -29,6 +29,13 @@ LANGUAGE sql STABLE AS $$
                   pgdep._rows_from(request))
 $$;
 
+-- The same for any kind of source: one that is not local sends its counts.
+CREATE FUNCTION pgdep._rows_or_groups(request pgdep._request, columns pgdep._column[]) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN request.kind IN ('table', 'view') THEN pgdep._row_query(request, columns)
+                ELSE pgdep._group_query(request, columns) END
+$$;
+
 -- The request for the rows in which one column is not NULL.
 CREATE FUNCTION pgdep._where_present(request pgdep._request, one pgdep._column)
 RETURNS pgdep._request
@@ -40,13 +47,6 @@ BEGIN
     request.required := one;
     RETURN request;
 END
-$$;
-
--- The same for any kind of source: one that is not local sends its counts.
-CREATE FUNCTION pgdep._rows_or_groups(request pgdep._request, columns pgdep._column[]) RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN request.kind IN ('table', 'view') THEN pgdep._row_query(request, columns)
-                ELSE pgdep._group_query(request, columns) END
 $$;
 
 -- The request without the rows that nulls => 'drop' leaves out for these columns.
