@@ -52,7 +52,7 @@ _USERS_OBJECTS = """
     )
     SELECT DISTINCT
         replace(pg_describe_object(classid, objid, objsubid), 'rule _RETURN on ', '') AS name
-    FROM users_objects
+    FROM users_objects WHERE classid <> 'pg_event_trigger'::regclass
     ORDER BY name
 """
 

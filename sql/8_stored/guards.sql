@@ -1,23 +1,4 @@
--- Keeps the stored tables from the roles that may read or write all data.
-
-CREATE OR REPLACE FUNCTION pgdep._refuse_write() RETURNS trigger
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF NOT pgdep._owns_pgdep(pgdep._caller()) THEN
-        PERFORM pgdep._refuse(format('only pgdep may write to %s', TG_RELID::regclass),
-                              'Call pgdep.refresh, pgdep.forget or pgdep.share.', '42501');
-    END IF;
-    RETURN NULL;
-END
-$$;
-
--- Any role could put a trigger function that has the owner's rights on a view of its own.
-CREATE FUNCTION pgdep._check_trigger(fired_on oid, home regclass) RETURNS void
-LANGUAGE sql AS $$
-    SELECT pgdep._refuse(format('this trigger function is for %s alone', home),
-                         'Call pgdep.refresh, pgdep.forget or pgdep.share.', '42501')
-    WHERE fired_on <> home
-$$;
+-- Gives the stored tables row security, against the roles that may read all data or all tables.
 
 -- The database's own tables with row security.
 CREATE OR REPLACE FUNCTION pgdep._policed_tables() RETURNS oid[]
@@ -63,30 +44,65 @@ BEGIN
 END
 $$;
 
--- Row security makes pg_dump fail for a role that it binds, so the tables have it only while a run
--- needs it. Such a role could not dump the table behind that run either.
-CREATE FUNCTION pgdep._guard_rows_as_needed() RETURNS void
+-- Row security makes pg_dump fail for a role that it binds. So the tables have it ahead of need
+-- only if nothing watches for that need, and no backup job could be broken.
+CREATE FUNCTION pgdep._guards_ahead() RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT NOT EXISTS (SELECT FROM pg_event_trigger
+                       WHERE evtname = 'pgdep_guard' AND evtenabled <> 'D')
+       AND NOT EXISTS (
+           SELECT FROM pg_roles WHERE CASE WHEN rolcanlogin AND NOT rolbypassrls THEN
+               pg_has_role(oid, 'pg_read_all_data', 'MEMBER') AND NOT pgdep._owns_pgdep(oid) END)
+$$;
+
+CREATE FUNCTION pgdep._is_guarded() RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT relrowsecurity FROM pg_class WHERE oid = 'pgdep._stored_runs'::regclass
+$$;
+
+-- Gives the tables row security or takes it away, as is due, unless somebody is using them.
+CREATE FUNCTION pgdep._try_to_switch_guard() RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    guarded regclass;
+    stored regclass;
+    is_due boolean;
+BEGIN
+    EXECUTE format('LOCK %s NOWAIT', array_to_string(pgdep._result_tables(), ', '));
+    is_due := pgdep._guards_ahead() OR pgdep._any_needs_guard();
+    FOREACH stored IN ARRAY pgdep._result_tables() LOOP
+        EXECUTE format('ALTER TABLE %s %s ROW LEVEL SECURITY', stored,
+                       CASE WHEN is_due THEN 'ENABLE' ELSE 'DISABLE' END);
+    END LOOP;
+EXCEPTION WHEN lock_not_available OR object_in_use THEN
+    NULL;  -- The next write tries again.
+END
+$$;
+
+-- A role that a needed guard binds could not dump the table behind that run either.
+CREATE FUNCTION pgdep._guard_rows_as_needed() RETURNS void
+LANGUAGE plpgsql AS $$
 BEGIN
     IF pgdep._any_needs_guard() THEN
         PERFORM pgdep._guard_rows();
-    ELSIF current_setting('transaction_isolation') = 'read committed' AND (
-        SELECT relrowsecurity FROM pg_class WHERE oid = 'pgdep._stored_runs'::regclass) THEN
-        BEGIN
-            EXECUTE format('LOCK %s NOWAIT', array_to_string(pgdep._result_tables(), ', '));
-            IF NOT pgdep._any_needs_guard() THEN
-                FOREACH guarded IN ARRAY pgdep._result_tables() LOOP
-                    EXECUTE format('ALTER TABLE %s DISABLE ROW LEVEL SECURITY', guarded);
-                END LOOP;
-            END IF;
-        EXCEPTION WHEN lock_not_available OR object_in_use THEN
-            NULL;  -- The next write tries again.
-        END;
+    ELSIF current_setting('transaction_isolation') = 'read committed' AND pgdep._is_guarded()
+          AND NOT pgdep._guards_ahead() THEN
+        PERFORM pgdep._try_to_switch_guard();
     END IF;
 END
 $$;
+
+CREATE OR REPLACE FUNCTION pgdep._guard_ahead() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM pgdep._try_to_switch_guard() WHERE NOT pgdep._is_guarded() AND pgdep._guards_ahead();
+    RETURN NULL;
+END
+$$;
+
+-- At the commit, so that the first refresh holds up no reader while its transaction lasts.
+DROP TRIGGER IF EXISTS guard_ahead ON pgdep._stored_links;
+CREATE CONSTRAINT TRIGGER guard_ahead AFTER INSERT ON pgdep._stored_links INITIALLY DEFERRED
+FOR EACH ROW EXECUTE FUNCTION pgdep._guard_ahead();
 
 -- A dump does not say whether an extension's tables had row security.
 CREATE OR REPLACE FUNCTION pgdep._guard_restored_rows() RETURNS trigger
@@ -101,24 +117,6 @@ $$;
 
 CREATE OR REPLACE TRIGGER on_restore AFTER INSERT ON pgdep._stored_links FOR EACH ROW
 WHEN (NEW.was_guarded AND pg_trigger_depth() = 0) EXECUTE FUNCTION pgdep._guard_restored_rows();
-
--- GRANT ON ALL TABLES, meant for the views, would open the tables too.
-CREATE FUNCTION pgdep._revoke_table_grants() RETURNS void
-LANGUAGE plpgsql AS $$
-DECLARE
-    statement text;
-BEGIN
-    FOR statement IN
-        SELECT DISTINCT format('REVOKE ALL ON %s FROM %s CASCADE', oid::regclass,
-                               coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
-        FROM pg_class, aclexplode(relacl)
-        WHERE oid = ANY (pgdep._result_tables() || '{pgdep._stored_links, pgdep._stored_shares}')
-          AND grantee <> relowner AND grantor = relowner
-    LOOP
-        EXECUTE statement;
-    END LOOP;
-END
-$$;
 
 -- These let pg_dump --enable-row-security have the other runs.
 DROP POLICY IF EXISTS unguarded ON pgdep._stored_runs;
@@ -135,11 +133,6 @@ BEGIN
         EXECUTE format('DROP POLICY IF EXISTS unguarded ON %1$s; CREATE POLICY unguarded ON %1$s '
                        'FOR SELECT USING (run_id IN (SELECT run_id FROM pgdep._stored_runs))',
                        stored);
-    END LOOP;
-    FOREACH stored IN ARRAY pgdep._result_tables() || '{pgdep._stored_links, pgdep._stored_shares}'
-    LOOP
-        EXECUTE format('CREATE OR REPLACE TRIGGER only_pgdep BEFORE INSERT OR UPDATE OR DELETE '
-                       'OR TRUNCATE ON %s EXECUTE FUNCTION pgdep._refuse_write()', stored);
     END LOOP;
 END
 $$;

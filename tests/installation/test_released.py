@@ -158,6 +158,8 @@ def test_with_nothing_built_on_it_an_upgrade_equals_a_fresh_install(release, new
     execute(upgraded, TABLES + RUNS)
     assert pgdep.install(upgraded) == "0.1.1"
     pgdep.install(fresh)
+    # The first run gives the tables row security.
+    execute(fresh, "SELECT pgdep.store_run('any', '{}')")
     assert catalog(upgraded) == catalog(fresh)
 
 

@@ -28,6 +28,8 @@ def test_an_upgrade_keeps_rows_and_views_and_equals_a_fresh_install(
 
     install_by(way, upgraded, later)
     install_by("client", fresh, later)
+    # The first run gives the tables row security.
+    execute(fresh, "SELECT pgdep.store_run('any', '{}')")
 
     assert contents(upgraded, before) == before
     assert execute(upgraded, "SELECT *, pgdep.version() FROM pgdep.note_sizes()") == [

@@ -7,6 +7,7 @@ import psycopg
 import pytest
 from storing import ORDERS, as_role, dsn_of, everything, one, refresh
 
+import pgdep
 from pgdep.local_server import LocalServer
 
 pytestmark = pytest.mark.usefixtures("orders")
@@ -53,9 +54,52 @@ def test_rows_that_a_policy_hides_stay_hidden_from_it(source, conn, backup, dump
     assert "plain1,plain2" in dump(dsn_of(backup), *others)
 
 
-def test_the_next_write_guards_a_run_from_before_the_policy(conn, backup):
+@pytest.fixture
+def watched(admin):
+    """pgdep belongs to a role that may have event triggers."""
+    admin.execute("REASSIGN OWNED BY installer TO CURRENT_USER")
+    pgdep.install(admin)
+
+
+def test_a_watched_database_is_closed_at_once_and_can_be_dumped(
+    watched, conn, admin, bob, make_role, dump, restore
+):
     refresh(conn)
-    assert reads_values(backup)
+    backup = make_role("backup")
+    admin.execute(
+        "GRANT pg_read_all_data TO backup; GRANT ALL ON ALL TABLES IN SCHEMA pgdep TO bob"
+    )
+    assert everything(bob) == {}
+    assert not one(bob, "SELECT has_table_privilege('pgdep._errands', 'TRIGGER')")
+    restored = restore(dump(dsn_of(backup)))
+    assert as_role(restored, "analyst", SEEN) == [("orders", 1, 12)]
+
+    cells = "SELECT count(*) FROM pgdep._stored_cells"
+    for superuser in (admin, restored):
+        assert as_role(superuser, "backup", cells) == [(6,)]
+        as_role(superuser, "analyst", "ALTER TABLE orders ENABLE ROW LEVEL SECURITY")
+        assert as_role(superuser, "backup", cells) == [(0,)]
+    pgdep.install(restored)
+    assert pgdep.uninstall(restored, drop_results=True) == pgdep.__version__
+
+
+def test_an_unwatched_one_is_closed_ahead_while_no_role_could_dump_it(conn, admin, bob, dump):
+    refresh(conn)
+    admin.execute("GRANT SELECT ON ALL TABLES IN SCHEMA pgdep TO bob")
+    assert set(everything(bob)) == {"_stored_links"}
+    admin.execute("GRANT pg_read_all_data TO bob; ALTER TABLE orders ENABLE ROW LEVEL SECURITY")
+    assert not reads_values(bob)
+
+    admin.execute("ALTER TABLE orders DISABLE ROW LEVEL SECURITY")
+    conn.execute("SELECT pgdep.forget('orders', keep => 1)")
+    assert "hush0,hush1" in dump(dsn_of(bob), "--data-only")
+
+
+def test_otherwise_the_next_write_closes_it(conn, admin, bob, backup):
+    refresh(conn)
+    admin.execute("GRANT SELECT ON ALL TABLES IN SCHEMA pgdep TO bob")
+    conn.execute("SELECT pgdep.store_run('other', '{}')")
+    assert everything(bob) == {} and reads_values(backup)
     conn.execute("ALTER TABLE orders ENABLE ROW LEVEL SECURITY")
     conn.execute("SELECT pgdep.store_run('other', '{}')")
     assert not reads_values(backup)
@@ -71,12 +115,6 @@ def test_the_first_guarded_runs_can_come_at_once(conn, dsn, backup):
     with ThreadPoolExecutor(4) as threads:
         assert sorted(threads.map(work, range(4))) == [1, 2, 3, 4]
     assert not reads_values(backup)
-
-
-def test_a_grant_on_all_tables_is_taken_back_from_the_stored_ones(conn, admin, bob):
-    admin.execute("GRANT SELECT ON ALL TABLES IN SCHEMA pgdep TO bob")
-    refresh(conn)
-    assert everything(bob) == {}
 
 
 def test_a_dump_without_the_tables_keeps_the_runs(conn, admin, bob, dump, restore):

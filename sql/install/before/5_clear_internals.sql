@@ -1,6 +1,8 @@
 -- Drops the functions, aggregates and types whose names start with _, so that a release can
 -- change them freely. One that a view, a policy, a table or a public object needs stays.
 
+DROP EVENT TRIGGER IF EXISTS pgdep_guard;
+
 DO $$
 DECLARE
     statement text;
