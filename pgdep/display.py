@@ -127,7 +127,7 @@ class View:
             highlight=False,
         )
         if self.rows:
-            console.print(self._table(self._columns_within(width)), "", sep="")
+            console.print(self._table(width), "", sep="")
         for line in self.footer:
             console.print(line, width=min(width, LINE_WIDTH))
         text = "\n".join(line.rstrip() for line in buffer.getvalue().rstrip().splitlines())
@@ -144,7 +144,7 @@ class View:
                 needs.pop(name, None)
         return list(needs)
 
-    def _table(self, columns: list[str]) -> Table:
+    def _table(self, width: int) -> Table:
         from rich import box
         from rich.table import Table
 
@@ -152,10 +152,15 @@ class View:
             box=box.SIMPLE_HEAD, show_header=self.header, show_edge=False, padding=(0, 1, 0, 0)
         )
         table.pad_edge = False
+        columns = self._columns_within(width)
         for name in columns:
             is_number = name in self.numeric
+            # The first column mostly holds names, which are hard to find once they are broken.
+            is_whole = is_number or (
+                name == columns[0] and all(len(row[name]) <= width / 3 for row in self.rows)
+            )
             table.add_column(
-                name, justify="right" if is_number else "left", no_wrap=is_number, overflow="fold"
+                name, justify="right" if is_number else "left", no_wrap=is_whole, overflow="fold"
             )
         for row in self.rows:
             table.add_row(*(row[name] for name in columns))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pgdep.remedies import worded
+from pgdep.rows.drivers import Driver
 from pgdep.rows.measuring import Dependency
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -14,7 +15,7 @@ SMALLEST_STRENGTH = 0.01
 _NAMES_LISTED = 12
 
 
-def is_significant(row: Dependency) -> bool:
+def is_significant(row: Dependency | Driver) -> bool:
     """Whether chance is ruled out, allowing for the number of pairs tested."""
     return row.q_value is not None and row.q_value <= FALSE_DISCOVERY_RATE
 

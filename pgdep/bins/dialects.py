@@ -135,10 +135,6 @@ class Target:
         literal = exp.Literal.string(text)
         return self._fill(_CLOCKS[sql_type], literal) or literal
 
-    def random(self) -> exp.Expr:
-        """A key that shuffles rows. SQL Server's RAND() has one value for a whole query."""
-        return call("NEWID") if self.is_like("tsql") else exp.Rand()
-
     def instant(self, value: exp.Expr) -> exp.Expr:
         """A date or timestamp, made comparable: SQLite would compare its spelling."""
         return call("JULIANDAY", value) if self.is_like("sqlite") else value

@@ -13,6 +13,7 @@ from pgdep.client.arguments import Parameters
 from pgdep.client.change import Changes
 from pgdep.client.measuring import Measuring
 from pgdep.errors import BadInput, PermissionDenied
+from pgdep.figures import counted
 from pgdep.results import Result
 from pgdep.rows.checks import CheckOutcome, Offender
 from pgdep.rows.measuring import Dependency
@@ -71,7 +72,7 @@ def _query(
             FROM "pgdep rows" """,
         [limit],
     )
-    finding = f"{found['count']:,} rows break it"
+    finding = f"it gives {counted(found['count'], 'row')}"
     if found["count"] <= bound.max_violations:
         return True, finding, None
     offenders = Result(Offender, map(Offender, found["rows"]))

@@ -99,7 +99,7 @@ def read_checks(path: Path, source: str | None = None) -> list[Rule | QueryBound
         *_section(path, document, "drift", DriftBound, source),
     ]
     if not checks:
-        raise BadInput(f"{path} has no [[rule]] and no [[drift]]", hint=_EXAMPLE)
+        raise BadInput(f"{path} has no [[rule]], [[query]] or [[drift]]", hint=_EXAMPLE)
     return checks
 
 

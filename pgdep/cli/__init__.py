@@ -14,7 +14,7 @@ _SECTIONS = {
     "Set up": ("demo", "install"),
     "Discover more": ("exploring", "drivers", "rules", "network", "planner", "related", "report"),
     "Look closer": ("measuring", "randomization", "bins"),
-    "Store and check": ("checks", "change", "stored"),
+    "Compare, store and check": ("checks", "change", "stored"),
 }
 _QUESTIONS = {
     "drivers": "What drives this column?",

@@ -12,6 +12,7 @@ import click
 from pgdep import Change, Contribution, Database, Result, Row, StoredChange, display
 from pgdep.cli import options
 from pgdep.cli.output import Output, progress_bar
+from pgdep.figures import amount, range_in_words
 
 _EXPLAINING_COLUMNS = 5
 _LEAST_SCORE = 0.1  # Of the best column's.
@@ -131,7 +132,8 @@ def _answer(y: str, found: Sequence[Contribution]) -> str:
         for rows in columns[:_EXPLAINING_COLUMNS]
         if rows[0].score >= _LEAST_SCORE * first.score
     ]
-    closing = [rows[0].note for rows in columns if rows[0].note]
+    names = {rows[0].x for rows in shown}
+    closing = [rows[0].note for rows in columns if rows[0].note and _bears_on(rows[0], names)]
     if plain := [rows for rows in columns if rows not in shown and not rows[-1].note]:
         mix, x = max(
             ((sum(r.mix for r in rows), rows[0].x) for rows in plain), key=lambda m: abs(m[0])
@@ -147,6 +149,12 @@ def _answer(y: str, found: Sequence[Contribution]) -> str:
     return f"{display.View([], [], [*map(display.printable, opening)]).text()}\n\n{table.text()}"
 
 
+def _bears_on(row: Contribution, shown: set[str]) -> bool:
+    """That a column repeats another is news only if the other is shown."""
+    originals = {note["values"].get("original") for note in row.notes or ()} - {None}
+    return originals <= shown
+
+
 def _lines(rows: Sequence[Contribution]) -> Iterator[tuple[str, ...]]:
     """A column's totals, and then its values that add the most."""
     first = rows[0]
@@ -155,7 +163,7 @@ def _lines(rows: Sequence[Contribution]) -> Iterator[tuple[str, ...]]:
     for row in rows[:_VALUES_A_COLUMN]:
         yield (
             "",
-            display.cell("x_value", row.to_dict()),
+            range_in_words(display.cell("x_value", row.to_dict())),
             f"{row.share_before:.1%} to {row.share_after:.1%}",
             f"{_level(row, row.value_before)} to {_level(row, row.value_after)}",
             _step(row, row.mix),
@@ -172,4 +180,4 @@ def _level(row: Contribution, value: float | None) -> str:
 def _step(row: Contribution, value: float) -> str:
     if row.y_value is not None:
         return f"{100 * value:+z.1f}"
-    return "+" * (value > 0) + display.number(value)
+    return "+" * (value > 0) + amount(value, beside=row.overall_after - row.overall_before)

@@ -10,11 +10,13 @@ import click
 from pgdep import Database, Driver, Segment, display
 from pgdep.cli import options
 from pgdep.cli.output import Output, progress_bar
-from pgdep.figures import amount, percent
+from pgdep.figures import UPPER_ENDS, amount, is_cut, percent, range_in_words
+from pgdep.overview import is_significant
 from pgdep.results import with_notes
 from pgdep.rows.drivers import LeadingValue, by_side
 
 _EXPLAINED_DRIVERS = 5
+_LEGEND = "strength runs from 0 (chance) to 1. gain is a step's strength given the earlier steps."
 
 _y_value = click.option(
     "--y-value", metavar="VALUE", help="Describe Y by this value's rate. Default: true, or a mean."
@@ -61,7 +63,7 @@ def drivers(db: Database, out: Output, **arguments: Any) -> None:
     if found:
         out.say(_verdict(found))
         out.say("")
-    out.show(found)
+    out.show(found, *([_LEGEND] if any(row.step for row in found) else []))
     telling = [row for row in found if row.leading_values and not (row.leak or row.same_as)]
     explained = [row for rank, row in enumerate(telling) if rank < _EXPLAINED_DRIVERS or row.step]
     if explained:
@@ -77,7 +79,7 @@ def _verdict(found: Sequence[Driver]) -> str:
         together = "together, " if len(steps) > 1 else ""
         score = "" if strength is None else f" ({together}strength {display.number(strength)})"
         return f"{y} is best predicted by {names}{score}."
-    real = [row.x for row in found if row.q_value is not None and row.q_value <= 0.05]
+    real = [row.x for row in found if is_significant(row)]
     if real:
         return f"{y} goes with {', '.join(real[:3])}, but no column takes a step."
     return f"No column predicts {y} beyond chance."
@@ -87,6 +89,7 @@ def _show_values(out: Output, explained: Sequence[Driver]) -> None:
     y = explained[0].y
     values = [(row.x, value) for row in explained for value in row.leading_values or ()]
     first = values[0][1]
+    cut = {row.x for row in explained if is_cut(row.x_bins)}
     is_one_rate = len({value["y_value"] for _, value in values}) == 1
 
     def figures(value: LeadingValue) -> dict[str, str]:
@@ -108,7 +111,7 @@ def _show_values(out: Output, explained: Sequence[Driver]) -> None:
     rows = [
         {
             "x": x if place == 0 or x != values[place - 1][0] else "",
-            "x_value": display.cell("x_value", value),
+            "x_value": (range_in_words if x in cut else str)(display.cell("x_value", value)),
             "rows": f"{value['x_total']:,}",
             **figures(value),
         }
@@ -117,6 +120,8 @@ def _show_values(out: Output, explained: Sequence[Driver]) -> None:
     out.say("", title)
     out.say("")
     out.table(rows, text_columns=("x", "x_value", "y_value"))
+    if cut:
+        out.say("", UPPER_ENDS)
 
 
 @click.command()

@@ -6,10 +6,13 @@ from typing import Any
 
 import click
 
-from pgdep import Database
+from pgdep import Database, Dependency
 from pgdep.cli import options
 from pgdep.cli.output import Output, progress_bar
 from pgdep.cli.scan_summary import show_scan
+from pgdep.report.words import verb
+
+_LEVEL = 0.05
 
 
 @click.command()
@@ -65,7 +68,18 @@ def tau(db: Database, out: Output, **arguments: Any) -> None:
 
     SOURCE is a table or view, or a CSV, Excel or Parquet file. X may be several columns: a,b.
     """
-    out.show(db.tau(**arguments))
+    row = db.tau(**arguments)
+    if row.status == "ok" and row.p_value is not None:
+        out.say(_verdict(row, row.p_value))
+        out.say("")
+    out.show(row)
+
+
+def _verdict(row: Dependency, p_value: float) -> str:
+    given = f", given {row.given}" if row.given else ""
+    if p_value > _LEVEL:
+        return f"There is no evidence that {row.x} predicts {row.y}{given}."
+    return f"{row.x} {verb(row.strength)} {row.y}{given}."
 
 
 @click.command()

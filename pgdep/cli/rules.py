@@ -53,4 +53,8 @@ def violations(db: Database, out: Output, **arguments: Any) -> None:
 
     Their Y is not the commonest among the rows with their X. X may be several columns: a,b.
     """
-    out.show(db.violations(**arguments))
+    rows = db.violations(**arguments)
+    if rows or out.format != "table":
+        out.show(rows)
+    else:
+        out.say("No row breaks the rule.")

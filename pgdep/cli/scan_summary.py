@@ -12,13 +12,12 @@ from pgdep.rows.measuring import Dependency
 _LEGEND = (
     "strength is how well x predicts y, from 0 (chance) to 1. reverse is how well y predicts x."
 )
-_UNIT_LEGEND = "p_value allows for rows being alike within their unit, an entity or an order."
 
 
 @dataclass(frozen=True, repr=False)
 class _Pair(Row):
-    leading = ("x", "y", "strength", "reverse", "p_value", "n", "unit", "note")
-    spare = ("n", "unit", "reverse")
+    leading = ("x", "y", "strength", "reverse", "p_value", "n", "note")
+    spare = ("n",)
 
     x: str
     y: str
@@ -26,7 +25,6 @@ class _Pair(Row):
     reverse: float | None
     p_value: float | None
     n: int | None
-    unit: str | None
     note: str | None
 
 
@@ -42,8 +40,7 @@ def show_scan(out: Output, rows: Result[Dependency]) -> None:
         return
     n_varies = len({row.n for row in overview.pairs}) > 1
     pairs = Result(_Pair, (_pair(row, n_varies) for row in overview.pairs))
-    legend = [_LEGEND, _UNIT_LEGEND] if any(row.unit for row in pairs) else [_LEGEND]
-    out.show(pairs, "", *legend, *remarks)
+    out.show(pairs, "", _LEGEND, *remarks)
 
 
 def _pair(row: Dependency, with_n: bool) -> _Pair:
@@ -55,6 +52,4 @@ def _pair(row: Dependency, with_n: bool) -> _Pair:
         f"{name} (binned)" if bins else name
         for name, bins in ((row.x, row.x_bins), (row.y, row.y_bins))
     )
-    return _Pair(
-        x, y, row.strength, row.strength_reverse, row.p_value, n, row.unit, note, notes=notes
-    )
+    return _Pair(x, y, row.strength, row.strength_reverse, row.p_value, n, note, notes=notes)

@@ -10,6 +10,7 @@ import click
 from pgdep import Database, Result, Run
 from pgdep.cli import options
 from pgdep.cli.output import Output, progress_bar, remark
+from pgdep.figures import counted
 from pgdep.results import Row
 
 _source = options.together(click.argument("source"), options.database)
@@ -71,7 +72,7 @@ def forget(db: Database, source: str, keep: int, out: Output) -> None:
     For a table's owner, it deletes every role's.
     """
     deleted = db.forget(source, keep)
-    out.confirm(f"Deleted {_runs(deleted)}.", _Forgotten(source, deleted))
+    out.confirm(f"Deleted {counted(deleted, 'run')}.", _Forgotten(source, deleted))
 
 
 @click.command()
@@ -81,11 +82,7 @@ def forget(db: Database, source: str, keep: int, out: Output) -> None:
 def reclaim(db: Database, source: str, author: str | None, out: Output) -> None:
     """Take over runs that have lost their author or table."""
     reclaimed = db.reclaim(source, author)
-    out.confirm(f"Reclaimed {_runs(reclaimed)}.", _Reclaimed(source, reclaimed))
-
-
-def _runs(count: int) -> str:
-    return f"{count:,} run{'' if count == 1 else 's'}"
+    out.confirm(f"Reclaimed {counted(reclaimed, 'run')}.", _Reclaimed(source, reclaimed))
 
 
 @click.command()
@@ -138,7 +135,7 @@ def dependency_history(db: Database, out: Output, **arguments: Any) -> None:
 @_any_source
 @_pair
 def drift(db: Database, out: Output, **arguments: Any) -> None:
-    """Show each pair's strength beside the previous run's."""
+    """Show each pair's mu beside the previous run's."""
     out.show(db.drift(**arguments))
 
 

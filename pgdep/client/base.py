@@ -31,6 +31,11 @@ _READABLE_TABLES = """
 """
 
 
+def part_of(progress: Progress | None, parts: int) -> Progress | None:
+    """The `progress` for one of some equal parts of a call."""
+    return (lambda done: progress(done / parts)) if progress else None
+
+
 class Client:
     """The plumbing under a `Database`: one connection, and the ways to call SQL on it."""
 

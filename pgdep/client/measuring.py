@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, Unpack
 
 from pgdep.client.arguments import BinaryOptions, Names, Options, RowOptions, ScanOptions, as_label
-from pgdep.client.base import Client, Progress
+from pgdep.client.base import Client, Progress, part_of
 from pgdep.client.parallel import workers
 from pgdep.client.refinement import refined_scan
 from pgdep.client.sources import Source
@@ -55,8 +55,7 @@ class Measuring(Topic):
             return self._client.call(
                 "scan", Dependency, source=source, progress=progress, **options
             )
-        # Scanning and refining each report half of the progress.
-        stage = (lambda done: progress(done / 2)) if progress and refine else progress
+        stage = part_of(progress, 2 if refine else 1)
         with workers(self._client, jobs, source, options.get("where_sql")) as pool:
             if len(pool) == 1:
                 rows = self._client.call(
@@ -118,7 +117,7 @@ class Measuring(Topic):
 
 def _scan_part(worker: Client, progress: Progress | None, **arguments: Any) -> list[str]:
     """One worker's rows, in the text form that reads back without loss."""
-    share = (lambda done: progress(done / arguments["parts"])) if progress else None
+    share = part_of(progress, arguments["parts"])
     with worker.settings(extra_float_digits="3"):
         rows = worker.select("result::text", "scan_part", arguments, share)
     return [row["result"] for row in rows]

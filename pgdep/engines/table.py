@@ -33,10 +33,6 @@ class Table:
             )
         self.columns = session.columns(self._everything)
 
-    def totals(self, *aggregates: exp.Expr) -> exp.Select:
-        """A query for one row of aggregates."""
-        return self._everything.select(*aggregates, append=False)
-
     def rows(
         self, outputs: Mapping[str, exp.Expr], *conditions: exp.Expr, weight: str | None = None
     ) -> exp.Select:

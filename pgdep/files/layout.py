@@ -12,8 +12,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from pgdep.errors import BadInput
+from pgdep.figures import counted
 from pgdep.files.names import check_width
-from pgdep.files.reading import FileOptions, Notify, counted, quoted
+from pgdep.files.reading import FileOptions, Notify, quoted
 
 # On a tie the first wins: commas are the likeliest to stand inside values.
 _DELIMITERS = "\t;,|"

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from duckdb import DuckDBPyConnection
 
 from pgdep.errors import BadInput
+from pgdep.figures import counted
 from pgdep.files.names import tidy
-from pgdep.files.reading import Notify, counted, quoted
+from pgdep.files.reading import Notify, quoted
 
 # A footer is a few last rows, which are mostly empty. Its first cell is unlike all above: a label
 # with a colon, an aside in brackets, a rule, or a longer phrase.

@@ -47,8 +47,3 @@ class Contents:
 def quoted(text: str, longest: int = 60) -> str:
     """A piece of the file, short enough for a message."""
     return '"' + (text if len(text) <= longest else text[:longest] + "...") + '"'
-
-
-def counted(count: int, noun: str) -> str:
-    """As in "1 row" and "2 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -13,10 +13,11 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from pgdep.errors import BadInput
+from pgdep.figures import counted
 from pgdep.files.layout import Layout, find_layout
 from pgdep.files.names import check_width, column_names, tidy
 from pgdep.files.other_rows import drop_other_rows
-from pgdep.files.reading import Contents, FileOptions, Notify, counted, quoted
+from pgdep.files.reading import Contents, FileOptions, Notify, quoted
 from pgdep.files.types import typed_columns
 
 _SAMPLED_LINES = 200

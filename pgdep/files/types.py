@@ -11,7 +11,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from duckdb import DuckDBPyConnection
 
 from pgdep.errors import BadInput
-from pgdep.files.reading import Column, FileOptions, Notify, counted, quoted
+from pgdep.figures import counted
+from pgdep.files.reading import Column, FileOptions, Notify, quoted
 from pgdep.files.survey import MOST_MARKERS, Fit, Survey, survey
 from pgdep.remedies import worded
 

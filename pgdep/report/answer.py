@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pgdep.figures import amount, percent
-from pgdep.overview import FALSE_DISCOVERY_RATE, SMALLEST_STRENGTH
+from pgdep.overview import SMALLEST_STRENGTH, is_significant
 from pgdep.report.words import NOTICEABLE, Label, in_words
 from pgdep.rows.drivers import Driver, LeadingValue, Segment
 
 _MOST_CHARTS = 6
 _MOST_BARS = 12
+_MOST_BARS_IN_ORDER = 24
 _LEAST_ROWS = 10
 _NO_ANSWER = {
     "empty": "No row has a value of {}, so there is nothing to predict.",
@@ -44,7 +45,7 @@ class Answer:
         """The real and distinct drivers, strongest first. Faint ones count if all are faint."""
         real = [
             row
-            for row in filter(_is_real, self.drivers)
+            for row in filter(is_significant, self.drivers)
             if not (row.leak or row.identifier or row.same_as)
         ]
         return [row for row in real if (row.strength or 0) >= SMALLEST_STRENGTH] or real[:3]
@@ -65,7 +66,7 @@ class Answer:
         return [
             row
             for row in self.drivers
-            if not _is_real(row) and not row.identifier and _notes(row, "significant_by_rows")
+            if not is_significant(row) and not row.identifier and _notes(row, "significant_by_rows")
         ]
 
     @property
@@ -91,9 +92,11 @@ class Answer:
             return f"The average {self.target}"
         return f"How often {self.target} is {in_words(self.y_value, self.drivers[0].y_bins)}"
 
-    def written(self, value: float) -> str:
-        """A figure of the charts."""
-        return amount(value) if self.y_value is None else percent(value)
+    def written(self, value: float, bars: Sequence[Bar] = ()) -> str:
+        """A figure of the charts, with the decimals of the largest among `bars`."""
+        if self.y_value is not None:
+            return percent(value)
+        return amount(value, beside=max((abs(bar.value) for bar in bars), default=0))
 
     def sentence(self) -> str:
         """The answer in brief."""
@@ -109,27 +112,29 @@ class Answer:
         return f"{first.x} is the best predictor of {self.target}{following}.{doubt}"
 
     def chart(self, driver: Driver) -> list[Bar]:
-        """A driver's bars. Of many, the highest and the lowest."""
+        """A driver's bars. Of many, the highest and the lowest. Numbers stay in their order."""
         bars = self.bars.get(driver.x, [])
         bars = [bar for bar in bars if bar.n >= _LEAST_ROWS] or bars
-        if len(bars) <= _MOST_BARS and (driver.x_bins or all(map(_is_number, bars))):
-            return bars
-        bars = sorted(bars, key=lambda bar: -bar.value)
-        half = _MOST_BARS // 2
-        return bars if len(bars) <= _MOST_BARS else bars[:half] + bars[-half:]
+        has_order = driver.x_bins or all(map(_is_number, bars))
+        most = _MOST_BARS_IN_ORDER if has_order else _MOST_BARS
+        ranked = sorted(bars, key=lambda bar: -bar.value)
+        del ranked[most // 2 : max(most // 2, len(ranked) - most // 2)]
+        return [bar for bar in bars if bar in ranked] if has_order else ranked
 
     def scale(self) -> tuple[float, float]:
         """The lowest value and the range of the one scale that all charts share."""
         values = [0, *(bar.value for row in self.charted for bar in self.chart(row))]
         return min(values), (max(values) - min(values)) or 1
 
+    def widest_figure(self) -> int:
+        """In characters. The charts leave the same room for all, so that their bars compare."""
+        bars = [bar for row in self.charted for bar in self.chart(row)]
+        texts = (text for bar in bars for text in (f"{bar.n:,}", self.written(bar.value)))
+        return max(map(len, ["Average", *texts]))
+
     @property
     def _basis(self) -> LeadingValue | None:
         return next((value for row in self.charted for value in row.leading_values or ()), None)
-
-
-def _is_real(row: Driver) -> bool:
-    return row.q_value is not None and row.q_value <= FALSE_DISCOVERY_RATE
 
 
 def _is_number(bar: Bar) -> bool:

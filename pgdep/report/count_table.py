@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 from pgdep.report.words import Label
 
 _LEAST_TELLING_SHARE = 0.01
+_LEAST_TELLING_ROWS = 5
+# "100% against 99.6%" shows nothing.
+_MOST_OVERALL = 0.9
 
 
 class Highlight(NamedTuple):
@@ -58,6 +61,8 @@ class CountTable:
                 continue
             for y_value, n, y_total in zip(self.y_labels, row, y_totals, strict=False):
                 cell = Highlight(x_value, y_value, n / x_total, y_total / total)
-                if n and (information := n * math.log(cell.share / cell.overall)) > most:
+                if n < _LEAST_TELLING_ROWS or cell.overall > _MOST_OVERALL:
+                    continue
+                if (information := n * math.log(cell.share / cell.overall)) > most:
                     best, most = cell, information
         return best

@@ -38,6 +38,9 @@ def layout(links: NDArray[np.int_], slot_width: float) -> Points:
         free = np.setdiff1d(np.arange(len(slots)), np.delete(taken, node))
         taken[node] = free[_costs(node, slots[free], slots[taken], links, name_size).argmin()]
     places: Points = slots[taken] - slots[taken].min(axis=0)
+    # Between two lines with nodes, one empty line is enough.
+    heights, line = np.unique(places[:, 1], return_inverse=True)
+    places[:, 1] = np.minimum(np.diff(heights, prepend=0), 2 * _LINE_PIXELS).cumsum()[line]
     return places
 
 

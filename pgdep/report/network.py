@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from pgdep.display import number
 from pgdep.overview import SMALLEST_STRENGTH
@@ -26,17 +26,24 @@ def least_mu(pairs: Sequence[Dependency]) -> float:
     return SMALLEST_STRENGTH if len(mus) <= most else mus[most - 1] - 1e-9
 
 
-def links(edges: Sequence[Edge], pairs: Sequence[Dependency]) -> list[Link]:
-    """The strongest edges, and dashed, the strong pairs that other columns explain."""
-    direct = {frozenset((edge.x, edge.y)) for edge in edges}
+def links(
+    edges: Sequence[Edge], pairs: Sequence[Dependency], charted: Collection[set[str]]
+) -> list[Link]:
+    """The strongest edges, and dashed, the other pairs that are strong or have a chart."""
+    direct = [{edge.x, edge.y} for edge in edges[:_MOST_DIRECT]]
     others = [
         row
         for row in pairs
-        if (row.strength or 0) >= _STRONG and frozenset((row.x, row.y)) not in direct
+        if ((row.strength or 0) >= _STRONG or {row.x, row.y} in charted)
+        and {row.x, row.y} not in direct
     ]
     return [
         *(_link(row, is_dashed=False) for row in edges[:_MOST_DIRECT]),
-        *(_link(row, is_dashed=True) for row in others[:_MOST_INDIRECT]),
+        *(
+            _link(row, is_dashed=True)
+            for place, row in enumerate(others)
+            if place < _MOST_INDIRECT or {row.x, row.y} in charted
+        ),
     ]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -30,20 +29,36 @@ def render(contents: Contents) -> Report:
     places = {name: place for place, name in enumerate(names)}
     bins = {row.x: row.x_bins for row in overview.rows}
     found = list(findings(contents))
-    links = network.links(contents.sections.get("network", ()), contents.notable_pairs)
+    answer = contents.answer
+    charted = [{row.x, row.y} for row in answer.charted] if answer else []
+    links = network.links(contents.sections.get("network", ()), contents.notable_pairs, charted)
+    # Many pairs have the same headings, and the same words after their strength.
+    shared: dict[Any, int] = {}
 
     def key(x: str, y: str) -> str:
         return f"{places[x]},{places[y]}"
 
+    def place_of(value: object) -> int:
+        return shared.setdefault(value, len(shared))
+
+    def packed(table: CountTable, x_bins: str | None = None, y_bins: str | None = None) -> object:
+        x = tuple(words.heading(label, x_bins) for label in table.x_labels), table.x_others
+        y = tuple(words.heading(label, y_bins) for label in table.y_labels), table.y_others
+        return place_of(x), place_of(y), table.counts
+
     data = {
         "names": [display.printable(name) for name in names],
-        "measures": {key(x, y): _measures(row) for (x, y), row in pairs.items()},
+        "measures": {
+            key(x, y): (display.number(row.strength or 0), place_of(_evidence(row)))
+            for (x, y), row in pairs.items()
+        },
         "tables": {
-            key(x, y): _for_script(table, bins[x], bins[y])
+            key(x, y): packed(table, bins[x], bins[y])
             for (x, y), table in contents.tables.items()
             if (x, y) in pairs or (y, x) in pairs
         },
-        "ruleTables": {key(*pair): _for_script(it) for pair, it in contents.rule_tables.items()},
+        "ruleTables": {key(*pair): packed(table) for pair, table in contents.rule_tables.items()},
+        "shared": list(shared),
     }
     page = filled(
         "table.html",
@@ -57,8 +72,7 @@ def render(contents: Contents) -> Report:
         graph=Graph(links) if links and "network" in contents.sections else None,
         settings=[f"{name}: {display.cell(name, options)}" for name in options],
     )
-    answer = [contents.answer.sentence()] if contents.answer else []
-    return Report(page, (*answer, *map(str, found)))
+    return Report(page, (*([answer.sentence()] if answer else []), *map(str, found)))
 
 
 def filled(template: str, /, **values: Any) -> str:
@@ -72,12 +86,15 @@ def filled(template: str, /, **values: Any) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(
-        shown_rules=rules.shown_rules, violations_command=rules.violations_command
+        shown_rules=rules.shown_rules,
+        upper_ends=figures.UPPER_ENDS,
+        violations_command=rules.violations_command,
     )
     environment.filters.update(
         amount=figures.amount,
         by_side=by_side,
         caveat=words.caveat,
+        counted=figures.counted,
         heading=words.heading,
         in_words=words.in_words,
         listed=listed,
@@ -85,6 +102,7 @@ def filled(template: str, /, **values: Any) -> str:
         percent=figures.percent,
         printable=display.printable,
         shade=shade,
+        table_name=words.table_name,
         whole="{:,}".format,
     )
     environment.tests.update(
@@ -102,23 +120,10 @@ def _is_news(row: Relationship) -> bool:
 
 
 def _is_false_lead(row: Relationship) -> bool:
-    return row.naive_p <= 0.001 and row.verdict in ("clustered", "degree", "no_evidence")
+    is_doubted = row.verdict in ("clustered", "degree", "no_evidence")
+    return is_doubted and row.naive_p <= 0.001 and row.y not in row.via.split(", ")
 
 
-def _for_script(
-    table: CountTable, x_bins: str | None = None, y_bins: str | None = None
-) -> Mapping[str, Any]:
-    def side(labels: Any, bins: str | None, others: int) -> Mapping[str, Any]:
-        return {"labels": [words.heading(label, bins) for label in labels], "others": others}
-
-    return {
-        "x": side(table.x_labels, x_bins, table.x_others),
-        "y": side(table.y_labels, y_bins, table.y_others),
-        "counts": table.counts,
-    }
-
-
-def _measures(row: Dependency) -> str:
+def _evidence(row: Dependency) -> str:
     verdict = "more than chance would give" if is_significant(row) else "which could be chance"
-    strength = display.number(row.strength or 0)
-    return f"Strength {strength} in {row.n:,} rows, {verdict}. {words.caveat(row)}".strip()
+    return f"in {row.n:,} rows, {verdict}. {words.caveat(row)}".strip()

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Unpack
 
 from pgdep.client.arguments import Cast, Names, Parameters, RowOptions
-from pgdep.client.base import Progress
+from pgdep.client.base import Progress, part_of
 from pgdep.client.drivers import Drivers
 from pgdep.client.exploring import Exploring
 from pgdep.client.network import Network
@@ -66,7 +66,7 @@ class Reporting(Drivers, Rules, Network, Related, Exploring):
             with self._client.suggesting_tables():
                 joins = self._joins(table)
             skipped.update([] if joins else ["related"], ["segments"] if target is None else [])
-            stage = _part(
+            stage = part_of(
                 progress, 1 + (target is not None) + len(OPTIONAL_SECTIONS) - len(skipped)
             )
             # First, so that a misspelt target is refused before the slow part.
@@ -186,7 +186,7 @@ class Reporting(Drivers, Rules, Network, Related, Exploring):
                 join["child"],
                 columns=options.get("columns") if join["is_parent"] else None,
                 child_columns=options.get("columns") if join["is_child"] else None,
-                progress=_part(progress, len(joins)),
+                progress=part_of(progress, len(joins)),
                 **_only(options, "bins", "nulls", "exclude"),
             )
         ]
@@ -198,10 +198,6 @@ def _listed(names: Names) -> Sequence[str]:
 
 def _only(options: Mapping[str, object], *names: str) -> dict[str, Any]:
     return {name: options[name] for name in names if name in options}
-
-
-def _part(progress: Progress | None, parts: int) -> Progress | None:
-    return (lambda done: progress(done / parts)) if progress else None
 
 
 @contextmanager

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from pgdep.client.sources import Origin
 from pgdep.remedies import as_typed, flags
-from pgdep.report.contents import Contents
 from pgdep.rows.rules import FunctionalDependency
 
 _MOST_OF_A_KIND = 8
@@ -20,13 +20,15 @@ def shown_rules(
     return [rule for rule in chosen if (rule.p_value or 0) <= 0.001][:_MOST_OF_A_KIND]
 
 
-def violations_command(contents: Contents, rule: FunctionalDependency) -> str | None:
+def violations_command(
+    origin: Origin, options: Mapping[str, object], x: list[str], y: str
+) -> str | None:
     """None if the source has no name that a shell could be given."""
-    if contents.origin.argument is None:
+    if origin.argument is None:
         return None
-    options = {"where": contents.options.get("where_sql"), "weight": contents.options.get("weight")}
-    names = [contents.origin.argument, as_typed(rule.x_columns), rule.y or ""]
+    of_rows = {"where": options.get("where_sql"), "weight": options.get("weight")}
+    names = [origin.argument, as_typed(x), y]
     if any(name.startswith("-") for name in names):
         names.insert(0, "--")
-    words = ["pgdep violations", flags({**contents.origin.options, **options}), shlex.join(names)]
+    words = ["pgdep violations", flags({**origin.options, **of_rows}), shlex.join(names)]
     return " ".join(filter(None, words))

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pgdep.client.sources import Origin
 from pgdep.report import Report
 from pgdep.report.graph import Graph, Link
 from pgdep.report.page import filled
+from pgdep.report.rules import violations_command
 from pgdep.rows.exploring import Finding, by_heading
 
 _MOST_LINKS = 120
@@ -42,8 +44,17 @@ def render_schema(
         tables=tables,
         names=names,
         references=references,
+        next_step=_next_step,
         findings_by_kind=by_heading(findings),
         graph=Graph(links[:_MOST_LINKS]) if links else None,
         undrawn=max(0, len(links) - _MOST_LINKS),
     )
     return Report(page, tuple(row.explanation for row in findings))
+
+
+def _next_step(finding: Finding) -> str | None:
+    """The statement that declares a finding, or the command that lists a rule's exceptions."""
+    if finding.kind != "near_rule" or not finding.target_columns:
+        return finding.ddl
+    origin = Origin(finding.source, finding.source)
+    return violations_command(origin, {}, finding.columns, finding.target_columns[0])

@@ -8,9 +8,7 @@ from typing import Any
 from pgdep.results import Result, Row
 from pgdep.rows.change import StoredChange
 from pgdep.rows.rules import Violation
-from pgdep.rows.stored import (
-    Drift,
-)
+from pgdep.rows.stored import Drift
 
 
 @dataclass(frozen=True, repr=False)

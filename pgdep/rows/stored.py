@@ -54,7 +54,9 @@ class Run(OfRun):
 class StoredDependency(Dependency, OfRun):
     """A row of `pgdep.dependencies` or `pgdep.dependency_history`."""
 
-    leading = ("source_name", "run_id", "x", "y", "mu", "tau", "p_value", "n", "status", "note")
+    leading = (
+        *("source_name", "run_id", "x", "y", "strength", "mu", "p_value", "n", "status", "note"),
+    )
 
     author: str
     where_sql: str | None
@@ -138,7 +140,7 @@ class StoredColumn(OfRun):
 
 @dataclass(frozen=True, repr=False)
 class Share(Row):
-    """Leave for a reader to see an author's runs of a source: a row of `pgdep.shares`."""
+    """A reader's right to see an author's runs of a source: a row of `pgdep.shares`."""
 
     source_schema: str
     source_name: str

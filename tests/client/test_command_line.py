@@ -172,6 +172,16 @@ def test_the_scan_table_says_what_it_left_out(run, conn):
     assert "zero" not in run("describe", "w", "--exclude", "zero").stdout
 
 
+def test_answers_are_in_words(run, conn):
+    conn.execute("""CREATE TABLE w AS SELECT n * 0.5 AS age,
+                    abs(hashint4(n)) % 600 < n AS old FROM generate_series(1, 600) AS n""")
+    said = run("drivers", "w", "old", "--bins", "age=100,200", "--unit", "").stdout
+    assert "up to 100" in said and "over 200" in said and "(,100]" not in said
+    assert run("tau", "t", "a", "b", "--unit", "").stdout.startswith("a determines b.")
+    assert run("tau", "t", "a", "c").stdout.startswith("There is no evidence that a predicts c.")
+    assert run("violations", "t", "a", "b").stdout == "No row breaks the rule.\n"
+
+
 def test_each_interface_words_a_remedy_that_works_in_it(run, db):
     db.query("CREATE TABLE w AS SELECT (ARRAY['it''s on', 'off'])[b + 1] AS state, b FROM t")
     with pytest.raises(pgdep.BadInput) as refusal:

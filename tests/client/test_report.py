@@ -183,6 +183,9 @@ def test_a_cell_opens_its_count_table_either_way(churn, shop, show, module_conn)
     query = "SELECT carrier, late::text, count(*) FROM orders GROUP BY 1, 2"
     expected = {(x, y): n for x, y, n in module_conn.execute(query)}
     page.mouse.click(*cell_of(page, "carrier", "late"))
+    assert page.get_attribute("#pairs .scrolls", "title").startswith(
+        "carrier \u2192 late. Strength"
+    )
     assert page.inner_text("dialog h2") == "carrier \u2192 late"
     assert f"{shop.tau('orders', 'carrier', 'late').strength:.3f}" in page.inner_text("#measures")
     assert shown_counts(page) == expected
@@ -195,6 +198,16 @@ def test_a_rule_opens_the_table_that_it_came_from(voyage, show, module_conn):
     page.click("#rules >> text='cabin \u2192 pclass'")
     query = "SELECT cabin, pclass::text, count(*) FROM voyage WHERE cabin > '' GROUP BY 1, 2"
     assert shown_counts(page) == {(x, y): n for x, y, n in module_conn.execute(query)}
+
+
+def test_many_numbers_are_charted_in_order_and_a_rule_opens_both_ways(db, conn, show):
+    conn.execute("""CREATE TABLE t AS SELECT i % 19 AS hour, 'h' || i % 19 AS shift,
+                    abs(hashint4(i)) % 19 < i * 7 % 19 AS late FROM generate_series(1, 1900) i""")
+    page = show(db.report("t", "late", skip=["segments", "network"]))
+    assert [name for name, *_ in bars(page, "hour")] == [*map(str, range(19))]
+    assert page.locator("#rules button").count() == 2
+    page.click("#rules >> text='shift \u2192 hour'")
+    assert shown_counts(page) == {(f"h{hour}", str(hour)): 100 for hour in range(19)}
 
 
 def test_a_near_rules_command_lists_its_exceptions(churn, show, module_dsn):
@@ -235,6 +248,7 @@ def test_any_pair_opens_by_keyboard_and_unscrolled(churn, show):
 
 def test_on_a_phone_tables_fit_and_only_a_tap_opens_a_pair(churn, show):
     page = show(churn, **PHONE)
+    assert page.is_visible("#pairs .swipe")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert all(box["right"] <= 390 for box in boxes(page, "main td"))
     page.locator("#grid rect").first.scroll_into_view_if_needed()
@@ -353,7 +367,7 @@ def test_the_command_writes_the_page_and_never_over_data(shop, module_dsn, tmp_p
     assert "is missing" in run("nowhere/shop.html", "orders").stderr
     assert "--target is for a table" in run("a.html", "--schema", "public", "--target", "x").stderr
     assert run("shop.html", "--schema", "public").exit_code == 0
-    assert "What is in public" in (tmp_path / "shop.html").read_text()
+    assert "pgdep violations orders product category" in (tmp_path / "shop.html").read_text()
     assert [path.name for path in tmp_path.iterdir()] == ["shop.html"]
 
 

@@ -15,7 +15,8 @@ function add(parent, tag, text = "", className = "") {
 }
 
 // Each heading is [text, class], so that a missing value looks different from the text "missing".
-function headings({ labels, others }) {
+function headings(place) {
+  const [labels, others] = report.shared[place];
   const special = new Map([[null, "missing"], ["", "empty"]]);
   const named = labels.map((text) => (special.has(text) ? [special.get(text), "aside"] : [text]));
   return others ? [...named, [`${whole(others)} more`, "aside"]] : named;
@@ -23,11 +24,18 @@ function headings({ labels, others }) {
 
 // A table is stored one way only.
 function countTable(tables, x, y) {
-  const reverse = tables[[y, x]];
-  return tables[[x, y]] ?? (reverse && { x: reverse.y, y: reverse.x, counts: transposed(reverse.counts) });
+  const [down, across, counts] = tables[[y, x]] ?? [];
+  return tables[[x, y]] ?? (counts && [across, down, transposed(counts)]);
 }
 
-function fill(element, corner, { x, y, counts }) {
+const title = (x, y) => `${report.names[x]} \u2192 ${report.names[y]}`;
+
+function strength(x, y) {
+  const [figure, evidence] = report.measures[[x, y]] ?? [];
+  return figure && `Strength ${figure} ${report.shared[evidence]}`;
+}
+
+function fill(element, corner, [x, y, counts]) {
   const totals = transposed(counts).map(sum);
   const head = add(add(element, "thead"), "tr");
   add(head, "th", corner, "aside");
@@ -52,8 +60,8 @@ function fill(element, corner, { x, y, counts }) {
 
 function openPair(x, y, isRule = false) {
   const table = countTable(isRule ? report.ruleTables : report.tables, x, y);
-  const measures = isRule ? "The values as they are, without missing ones." : report.measures[[x, y]];
-  find("h2").textContent = `${report.names[x]} \u2192 ${report.names[y]}`;
+  const measures = isRule ? "The values as they are, without missing ones." : strength(x, y);
+  find("h2").textContent = title(x, y);
   find("#measures").textContent = measures ?? "This pair cannot be tested.";
   find("#reverse").onclick = () => openPair(y, x, isRule);
   find("#key").hidden = !table;
@@ -68,6 +76,10 @@ document.querySelector("main").onclick = ({ target }) => {
   const opener = target.closest("[data-pair]");
   if (opener) openPair(...opener.dataset.pair.split(","), "rule" in opener.dataset);
 };
+document.getElementById("grid")?.addEventListener("mouseover", ({ target, currentTarget }) => {
+  const pair = target.dataset.pair?.split(",");
+  currentTarget.parentElement.title = pair ? `${title(...pair)}. ${strength(...pair)}` : "";
+});
 // A notebook's frame may not submit forms, so the button does the work.
 for (const form of document.forms) {
   form.hidden = false;
