@@ -1,4 +1,4 @@
-"""Chooses the links that the page's network tests and draws."""
+"""Chooses the links that the page's network draws."""
 
 from __future__ import annotations
 
@@ -6,24 +6,13 @@ import math
 from collections.abc import Collection, Sequence
 
 from pgdep.display import number
-from pgdep.overview import SMALLEST_STRENGTH
 from pgdep.report.graph import Link
 from pgdep.rows.measuring import Dependency
 from pgdep.rows.network import Edge
 
-_MOST_TRIED = 120
-_TRIED_PER_COLUMN = 2
 _MOST_DIRECT = 70
 _MOST_INDIRECT = 12
 _STRONG = 0.2
-
-
-def least_mu(pairs: Sequence[Dependency]) -> float:
-    """The mu from which pairs are tried. More pairs would be slow, and a tangle."""
-    columns = len({name for row in pairs for name in (row.x, row.y)})
-    most = min(_MOST_TRIED, _TRIED_PER_COLUMN * columns)
-    mus = sorted((row.mu or 0 for row in pairs), reverse=True)
-    return SMALLEST_STRENGTH if len(mus) <= most else mus[most - 1] - 1e-9
 
 
 def links(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Unpack
 
@@ -10,29 +10,28 @@ from pgdep.client.arguments import Cast, Names, Parameters, RowOptions
 from pgdep.client.base import Progress, part_of
 from pgdep.client.drivers import Drivers
 from pgdep.client.exploring import Exploring
-from pgdep.client.network import Network
 from pgdep.client.related import Related
-from pgdep.client.rules import Rules
 from pgdep.client.sources import Source
 from pgdep.errors import BadInput, Error
-from pgdep.overview import Overview
+from pgdep.overview import FALSE_DISCOVERY_RATE, SMALLEST_STRENGTH, Overview
 from pgdep.report import Report, catalog
 from pgdep.report.answer import Answer, Bar
 from pgdep.report.contents import Contents
 from pgdep.report.count_table import CountTable
 from pgdep.report.rules import shown_rules
-from pgdep.results import Result
+from pgdep.results import Result, Row
 from pgdep.rows.measuring import Dependency
 from pgdep.rows.network import Edge
 from pgdep.rows.related import Relationship
 from pgdep.rows.rules import FunctionalDependency
 
 OPTIONAL_SECTIONS = ("segments", "network", "rules", "related")
+_SECTION_ROWS: dict[str, type[Row]] = {"network": Edge, "rules": FunctionalDependency}
 _ROW_OPTIONS = ("weight", "where_sql", "sample", "seed")
 _LIMIT_EXCEEDED, _NOT_SUPPORTED, _NO_PRIVILEGE = "54", "0A000", "42501"
 
 
-class Reporting(Drivers, Rules, Network, Related, Exploring):
+class Reporting(Drivers, Related, Exploring):
     """The HTML report."""
 
     def report(
@@ -67,28 +66,23 @@ class Reporting(Drivers, Rules, Network, Related, Exploring):
                 joins = self._joins(table)
             skipped.update([] if joins else ["related"], ["segments"] if target is None else [])
             stage = part_of(
-                progress, 1 + (target is not None) + len(OPTIONAL_SECTIONS) - len(skipped)
+                progress, 1 + (target is not None) + len({"segments", "related"} - skipped)
             )
             # First, so that a misspelt target is refused before the slow part.
             answer = None if target is None else self._answer(table, target, chosen, stage)
             named = {"columns": [*_listed(columns), target]} if columns and target else {}
-            rows, tables = self._scanned(table, chosen | named, stage)
-            contents = Contents(self._origin(table), chosen, Overview(rows), tables, answer)
+            contents = self._scanned(table, chosen | named, _SECTION_ROWS.keys() - skipped, stage)
+            contents.options, contents.answer = chosen, answer
+            self._add_rule_tables(table, contents)
             if answer:
                 with _unless_refused(contents, "charts"):
                     answer.bars = self._bars(table, contents, answer)
             if answer and "segments" not in skipped:
                 with _unless_refused(contents, "segments"):
                     answer.segments = self.segments(table, answer.target, progress=stage, **chosen)
-            sections: dict[str, Callable[[], Sequence[Any]]] = {
-                "network": lambda: self._edges(table, contents, stage),
-                "rules": lambda: self._rules(table, contents, stage),
-                "related": lambda: self._verdicts(joins, chosen, stage),
-            }
-            for name, read in sections.items():
-                if name not in skipped:
-                    with _unless_refused(contents, name):
-                        contents.sections[name] = read()
+            if "related" not in skipped:
+                with _unless_refused(contents, "related"):
+                    contents.sections["related"] = self._verdicts(joins, chosen, stage)
         return render(contents)
 
     def report_schema(self, schema: str, *, progress: Progress | None = None) -> Report:
@@ -108,15 +102,35 @@ class Reporting(Drivers, Rules, Network, Related, Exploring):
         return Answer(drivers[0].y if drivers else target, drivers)
 
     def _scanned(
-        self, table: str, options: Mapping[str, object], progress: Progress | None = None
-    ) -> tuple[Result[Dependency], dict[tuple[str, str], CountTable]]:
-        arguments = {"source": table, **options}
-        records = self._client.select("(measured).*, counts", "_report_scan", arguments, progress)
-        return Result.from_records(Dependency, records), {
-            (record["x"], record["y"]): CountTable.from_json(record["counts"])
-            for record in records
-            if record["counts"]
+        self,
+        table: str,
+        options: Mapping[str, object],
+        sections: Collection[str] = (),
+        progress: Progress | None = None,
+    ) -> Contents:
+        """A scan with its count tables, and the sections that start from its results."""
+        arguments = {
+            **{"source": table, "sections": Cast(sorted(sections), "text[]"), **options},
+            **{"most_q": FALSE_DISCOVERY_RATE, "least_strength": SMALLEST_STRENGTH},
         }
+        records = self._client.select(
+            "(measured).*, section, content", "_report", arguments, progress
+        )
+        pairs = [record for record in records if not record["section"]]
+        tables = {
+            (pair["x"], pair["y"]): CountTable.from_json(pair["content"])
+            for pair in pairs
+            if pair["content"]
+        }
+        overview = Overview(Result.from_records(Dependency, pairs))
+        contents = Contents(self._origin(table), options, overview, tables)
+        for record in records[len(pairs) :]:
+            section, content = record["section"], record["content"]
+            if isinstance(content, str):
+                contents.refusals[section] = content
+            else:
+                contents.sections[section] = Result.from_records(_SECTION_ROWS[section], content)
+        return contents
 
     def _bars(self, table: str, contents: Contents, answer: Answer) -> dict[str, list[Bar]]:
         """The target by each driver's commonest values, and by those where it is extreme."""
@@ -137,21 +151,9 @@ class Reporting(Drivers, Rules, Network, Related, Exploring):
             bars.setdefault(bar["x"], []).append(Bar(bar["x_value"], bar["n"], bar["mean"]))
         return bars
 
-    def _edges(self, table: str, contents: Contents, progress: Progress | None) -> Sequence[Edge]:
-        from pgdep.report.network import least_mu
-
-        least = least_mu(contents.notable_pairs)
-        pairs = [row for row in contents.notable_pairs if (row.mu or 0) >= least]
-        if not (names := sorted({name for row in pairs for name in (row.x, row.y)})):
-            return []
-        options: dict[str, Any] = {**contents.options, "columns": names}
-        return self.network(table, min_mu=least, progress=progress, **options)
-
-    def _rules(
-        self, table: str, contents: Contents, progress: Progress | None
-    ) -> Sequence[FunctionalDependency]:
-        options = _only(contents.options, "columns", "exclude", *_ROW_OPTIONS)
-        rules = self.functional_dependencies(table, progress=progress, **options)
+    def _add_rule_tables(self, table: str, contents: Contents) -> None:
+        options = _only(contents.options, *_ROW_OPTIONS)
+        rules = contents.sections.get("rules", ())
         pairs = {(row.x, row.y): row for row in contents.overview.rows}
         for rule in shown_rules(rules, exact=False) + shown_rules(rules, exact=True):
             pair = pairs.get((rule.x, rule.y or ""))
@@ -160,10 +162,9 @@ class Reporting(Drivers, Rules, Network, Related, Exploring):
             if pair.status != "ok" or pair.x_bins or pair.y_bins or pair.null_rows:
                 raw = {"columns": [pair.x, pair.y], "nulls": "drop", "unit": []}
                 options |= raw | {"bins": {pair.x: "none", pair.y: "none"}}
-                contents.rule_tables |= self._scanned(table, options)[1]
+                contents.rule_tables |= self._scanned(table, options).tables
             elif counts := contents.table_of(pair.x, pair.y):
                 contents.rule_tables[pair.x, pair.y] = counts
-        return rules
 
     def _joins(self, table: str) -> list[dict[str, Any]]:
         parameters = Parameters()

@@ -177,11 +177,12 @@ def test_pairs_that_are_spared_hold_no_rule(conn, db):
         SELECT setseed(0.3);
         CREATE TABLE t AS
         SELECT person, CASE WHEN i % 4 > 0 THEN md5((person / 2)::text) END AS home,
-               CASE WHEN random() < 0.88 THEN person % 7 ELSE i % 7 END AS near,
+               CASE WHEN i % 12 = 0 THEN NULL
+                    WHEN random() < 0.86 THEN person % 7 ELSE i % 7 END AS near,
                CASE WHEN random() < 0.75 THEN person % 5 ELSE i % 5 END AS far,
                CASE WHEN i % 3 = 0 THEN person % 9 = 0 END AS rare,
                CASE WHEN i % 3 = 0 THEN i ELSE -(i % 3) END AS mostly,
-               i % 3 AS third, i % 11 AS noise
+               i % 3 AS third, i % 11 AS noise, nullif(person % 300, 7) / 2.0 AS amount
         FROM (SELECT i, (8000 * random())::int AS person FROM generate_series(1, 21000) i) AS drawn;
         ANALYZE t""")
     spared, counted = (db.functional_dependencies("t", min_mu=least) for least in (0.55, 0.5))
@@ -192,5 +193,11 @@ def test_pairs_that_are_spared_hold_no_rule(conn, db):
     kept = conn.execute("""
         SELECT cardinality(firsts) FROM pgdep._new_request('public', 't') AS plain,
             pgdep._readable_columns('t') AS names, pgdep._with_estimate(plain, names) AS request,
-            pgdep._hopeful_pairs(request, pgdep._unbinned_columns(request, names), 0.7)""")
-    assert kept.fetchone()[0] < 28
+            pgdep._hopeful_pairs(request, pgdep._unbinned_columns(request, names), 0.7, NULL)""")
+    assert kept.fetchone()[0] < 36 * 2 / 3
+    for options in ("nulls => 'level'", "nulls => 'drop'", """bins => '{"person": 4}'"""):
+        [[reported]] = conn.execute(
+            f"SELECT content FROM pgdep._report('t', '{{rules}}', 0.05, 0.01, {options}) "
+            "WHERE section = 'rules'"
+        )
+        assert {(rule["x"], rule["y"]) for rule in reported} == expected

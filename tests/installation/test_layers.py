@@ -1,4 +1,4 @@
-"""Calls in sql/ go one way: down the numbered folders, and never from one feature to another."""
+"""Calls in sql/ go one way: down the numbered folders, and only the report calls a feature."""
 
 import shutil
 from graphlib import CycleError
@@ -7,7 +7,7 @@ import pytest
 
 from pgdep.bundle import Bundle
 
-FEATURES = "7_features"
+FEATURES, REPORT = "7_features", "9_report"
 
 
 def wrong_calls(bundle):
@@ -15,11 +15,11 @@ def wrong_calls(bundle):
         _, folder, feature, *_ = path.split("/")
         for name, home in used.items():
             _, home_folder, home_feature, *_ = home.split("/")
-            between_features = home_folder == FEATURES and (folder, feature) != (
+            is_other_feature = home_folder == FEATURES and (folder, feature) != (
                 home_folder,
                 home_feature,
             )
-            if home_folder > folder or between_features:
+            if home_folder > folder or (is_other_feature and folder != REPORT):
                 yield f"{path} uses {name} of {home}"
 
 

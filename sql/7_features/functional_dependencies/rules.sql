@@ -100,8 +100,10 @@ BEGIN
 END
 $$;
 
+-- A caller that has scanned the same rows passes the results, and the columns as request.known.
 CREATE FUNCTION pgdep._functional_dependencies(
-    request pgdep._request, wanted text[], max_columns int, min_mu float8
+    request pgdep._request, wanted text[], max_columns int, min_mu float8,
+    scanned pgdep.dependency[] DEFAULT NULL
 ) RETURNS SETOF pgdep.functional_dependency
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
 SET work_mem = '64MB' AS $$
@@ -133,18 +135,20 @@ BEGIN
     END LOOP;
 
     request := pgdep._with_estimate(request, names);
-    hopeful := pgdep._hopeful_pairs(request, columns, min_mu);
+    hopeful := pgdep._hopeful_pairs(request, columns, min_mu, scanned);
     pairs := ARRAY(
         SELECT ROW(ARRAY[x], y, (result).g3 = 1, result)::pgdep._rule
         FROM pgdep._measure_pairs(request, columns, hopeful.firsts, hopeful.seconds), LATERAL (
             VALUES (first, second, forward), (second, first, backward)) AS ways (x, y, result));
-    -- A column that repeats a value in some pair is no key.
+    -- A column that is known to repeat a value is no key.
     rules := pgdep._read_rules(request, ARRAY(
         SELECT pgdep._key_query(request, columns, ARRAY[place])
         FROM generate_subscripts(columns, 1) AS place
-        WHERE place NOT IN (SELECT x[1] FROM unnest(pairs) WHERE (result).x_levels < (result).n)));
+        WHERE place NOT IN (SELECT x[1] FROM unnest(pairs) WHERE (result).x_levels < (result).n)
+          AND (hopeful.totals[place].levels < hopeful.totals[place].n) IS NOT TRUE));
     places := ARRAY(SELECT x[1] FROM unnest(pairs) WHERE (result).x_levels > 1
-                    UNION SELECT unnest(hopeful.varied)
+                    UNION SELECT ordinality FROM unnest(hopeful.totals) WITH ORDINALITY
+                          WHERE levels > 1
                     EXCEPT SELECT x[1] FROM unnest(rules));
     rules := rules || pairs;
     FOR size IN 1 .. max_columns LOOP

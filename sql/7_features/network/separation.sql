@@ -4,7 +4,8 @@
 CREATE TYPE pgdep._link AS (
     a int, b int,
     result pgdep.dependency,
-    log10_p float8,             -- The largest of its tests.
+    reverse pgdep.dependency,
+    log10_p float8,             -- The largest of its tests by rows.
     tests int,
     information float8,         -- A lower bound on the mutual information times n.
     remainder float8            -- The least share of its excess per row that a test has left.
@@ -18,6 +19,13 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN result.n * (1 - result.pdep_y) * (1 - reverse.pdep_y) >= 2 * result.dof
                 THEN pgdep._log_gamma_tail(result.dof / 2::float8, result.chi2 / 2) / ln(10::float8)
                 ELSE result.log10_p END
+$$;
+
+-- The largest of a link's tests, with its own one by entities or time.
+CREATE FUNCTION pgdep._largest_log10_p(link pgdep._link) RETURNS float8
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT greatest(link.log10_p,
+                    CASE WHEN (link.result).unit IS NOT NULL THEN (link.result).log10_p END)
 $$;
 
 -- Chi-square beyond chance, for each row.
