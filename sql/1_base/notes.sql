@@ -15,6 +15,8 @@ BEGIN
         WHEN 'unsupported' THEN 'Not testable: {{x}} or {{y}} has a type that cannot be grouped.'
         WHEN 'identifier' THEN
             'Not counted: the values of {{column}} hardly repeat. Name it in columns to count it.'
+        WHEN 'too_large' THEN
+            'Not counted: {{x}} and {{y}} have too many combinations. Use sample or more work_mem.'
         WHEN 'document' THEN 'Not counted: {{column}} holds JSON objects, whose keys are columns.'
         WHEN 'sample' THEN 'From a sample of {{percent}}% of the rows.'
 

@@ -86,6 +86,17 @@ BEGIN
 END
 $$;
 
+-- Whether a value of so many bytes may go to workers. It travels through shared memory, of which a
+-- container may have only 64 MB, so all calls in a database share some lots for that. The lots
+-- that this takes are held until the end of the transaction, or a rollback.
+CREATE FUNCTION pgdep._has_shared_room(bytes int) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT count(*) = bytes / (2 << 20)
+    FROM (SELECT FROM generate_series(1, 10) AS lot
+          WHERE pg_try_advisory_xact_lock(hashtext('pgdep shared memory'), lot)
+          LIMIT bytes / (2 << 20)) AS taken
+$$;
+
 -- The request for queries that read only their argument, which workers can always run.
 CREATE FUNCTION pgdep._in_memory(request pgdep._request) RETURNS pgdep._request
 LANGUAGE plpgsql IMMUTABLE AS $$

@@ -1,12 +1,13 @@
 -- Runs a generated query that reads users' tables, or asks the planner about it.
 
 -- The SET clauses also undo the set_config calls. Values must print in a form that reads back the
--- same. DateStyle keeps the caller's order of day and month for input.
+-- same. DateStyle keeps the caller's order of day and month for input. A parallel hash join would
+-- hold its table in shared memory.
 CREATE FUNCTION pgdep._read(request pgdep._request, query text, argument text[] DEFAULT NULL)
 RETURNS SETOF record
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB'
 SET jit = off SET extra_float_digits = 3 SET DateStyle = ISO SET array_nulls = on
-SET enable_partitionwise_aggregate = off AS $$
+SET enable_partitionwise_aggregate = off SET enable_parallel_hash = off AS $$
 DECLARE
     -- Assigned, since PERFORM would start an executor for each.
     memory CONSTANT text := set_config('work_mem', request.work_mem, true);

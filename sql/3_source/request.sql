@@ -120,6 +120,12 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION pgdep._work_mem() RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN pg_size_bytes(current_setting('work_mem')) > 64 * 2 ^ 20
+                THEN current_setting('work_mem') ELSE '64MB' END
+$$;
+
 CREATE FUNCTION pgdep._new_request(
     caller_path text, source regclass, given text[] DEFAULT NULL, bins jsonb DEFAULT NULL,
     nulls text DEFAULT NULL, weight text DEFAULT NULL, unit text[] DEFAULT NULL,
@@ -149,8 +155,7 @@ BEGIN
     request.source := source;
     -- Users' filters and views need their path. Our operators must still be the built-in ones.
     request.search_path := concat_ws(', ', 'pg_catalog', nullif(caller_path, ''));
-    request.work_mem := CASE WHEN pg_size_bytes(current_setting('work_mem')) > 64 * 2 ^ 20
-                             THEN current_setting('work_mem') ELSE '64MB' END;
+    request.work_mem := pgdep._work_mem();
     request.where_sql := CASE WHEN where_sql ~ E'\\S' THEN where_sql END;
     request.kind := pgdep._source_kind(source);
     request.predicates := '{}';

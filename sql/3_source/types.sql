@@ -40,6 +40,7 @@ CREATE TYPE pgdep._request AS (
     work_mem text,
     estimated_rows float8,  -- These two are NULL until _with_estimate sets them.
     parallel_safe boolean,
+    progress float8,        -- The share of the call's work that this request is, if not all.
     -- The other options.
     where_sql text,
     weight text,

@@ -93,7 +93,7 @@ BEGIN
         plain.reason := CASE WHEN plain.is_key THEN 'unique' ELSE 'distinct' END;
     -- The more values there are, the more often each must occur to describe anything.
     ELSIF levels > 20 AND variety > 0.9 OR levels > 100 AND variety > 0.5
-          OR levels > 10000 AND variety > 0.22 THEN
+          OR levels > 10000 AND variety > 0.22 OR levels > 100000 AND variety > 0.01 THEN
         plain.role := 'identifier';
         plain.reason := 'seldom_repeats';
     END IF;

@@ -56,9 +56,17 @@ CREATE FUNCTION pgdep._most_words() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL 
 CREATE FUNCTION pgdep._most_pass_bytes() RETURNS int
 LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 48000000;
 
--- The most cells of one count table.
-CREATE FUNCTION pgdep._most_cells() RETURNS int
-LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 25000000;
+-- The most pairs that a scan measures at a time. Each takes about 5 kB.
+CREATE FUNCTION pgdep._most_pairs() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 20000;
+
+-- A count table with more cells than this is counted alone, and without workers.
+CREATE FUNCTION pgdep._many_cells() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 1000000;
+
+-- The most cells of one count table. Whoever allows more memory gets more.
+CREATE FUNCTION pgdep._most_cells(work_mem text) RETURNS int
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT least(25e6, 3e6 * greatest(1, pg_size_bytes(work_mem) / 2 ^ 26))::int
+$$;
 
 -- How many processes may run at once, if each takes this many bytes for its pass. There are 200 MB
 -- for each worker that the server allows.

@@ -66,12 +66,16 @@ DECLARE
     request CONSTANT pgdep._request := CASE
         WHEN EXISTS (SELECT FROM unnest(work.passes) WHERE rows_in = 'source') THEN work.request
         ELSE pgdep._in_memory(work.request) END;
-    room CONSTANT int := (
+    room int := (
         SELECT pgdep._room_for(max((pgdep._pass_bytes(request, work.codings, pass)).memory))
         FROM unnest(work.passes) AS pass);
     held refcursor;
     query text;
 BEGIN
+    IF words IS NOT NULL AND NOT pgdep._has_shared_room(
+           pg_column_size(pgdep._from_leader(words, NULL::pgdep._word[]))) THEN
+        room := 1;
+    END IF;
     OPEN held NO SCROLL FOR SELECT ARRAY[work];
     query := pgdep._parallel_query(
         request, ARRAY(SELECT generate_subscripts(work.passes, 1)::text), format(
@@ -84,7 +88,10 @@ BEGIN
     SELECT (counted).* FROM pgdep._read(
         request, format('SELECT outcome::pgdep._counted FROM (%s) AS outcome', query))
         AS outcomes (counted pgdep._counted);
-    CLOSE held;
+    -- Only a rollback gives back the shared room. It also closes the cursor.
+    RAISE SQLSTATE 'PD002';
+EXCEPTION WHEN SQLSTATE 'PD002' THEN
+    RETURN;
 END
 $$;
 
@@ -96,8 +103,9 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- Passes go to the workers through shared memory, about this many bytes at a time.
     most_bytes CONSTANT int := 2000000;
+    parted CONSTANT record := pgdep._jobs_by_size(work.request, work.codings, jobs);
     passes CONSTANT pgdep._pass[] :=
-        ARRAY(SELECT pgdep._passes(work.request, work.codings, jobs, words IS NOT NULL));
+        ARRAY(SELECT pgdep._passes(work.request, work.codings, parted.small, words IS NOT NULL));
     unread CONSTANT int[] := ARRAY(SELECT DISTINCT unnest(places) FROM unnest(passes)
                                    WHERE rows_in = 'memory' AND words IS NULL);
     share_a_second CONSTANT float8 :=
@@ -132,6 +140,9 @@ BEGIN
     IF unread <> '{}' THEN
         CLOSE words;
     END IF;
+    FOR turn IN 1 .. coalesce(cardinality(parted.large), 0) LOOP
+        RETURN NEXT pgdep._large_job(work, parted.large[turn]);
+    END LOOP;
 END
 $$;
 
@@ -194,7 +205,7 @@ BEGIN
         FOR counted IN
             SELECT * FROM pgdep._run_jobs(
                 ROW(request, codings, coded.fields, wanted, kept_cells, NULL), words, jobs,
-                CASE WHEN attempt = 1 THEN 1 ELSE 0 END)
+                CASE WHEN attempt = 1 THEN coalesce(request.progress, 1) ELSE 0 END)
         LOOP
             done := done || counted.id;
             RETURN NEXT counted;

@@ -36,56 +36,63 @@ LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
     PERFORM pgdep._refuse(
         format('the count table has more than the limit of %s cells', most),
-        'Use bins or sample, or leave out columns whose values hardly repeat.', '54000');
+        'Use bins or sample, or leave out columns whose values hardly repeat. '
+        'A work_mem above 64MB raises the limit.', '54000');
     RETURN NULL;
 END
 $$;
 
+-- A key needs no counting, unless all labels are wanted.
+CREATE FUNCTION pgdep._is_skipped_key(side pgdep._column[], labelled int) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT labelled < 2147483647 AND cardinality(side) = 1 AND side[1].is_key IS TRUE
+$$;
+
 -- The query for one _cells value, with labels for the first `labelled` levels of x and y. Unless
 -- all are wanted, a table with more cells than that, or with very long labels, has the first 3.
+-- Without labels, the cells are not stored to be read again.
 CREATE FUNCTION pgdep._cells_query(
     request pgdep._request, xs pgdep._column[], y pgdep._column, given pgdep._column[],
     labelled int DEFAULT 3
 ) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    -- A key needs no counting, unless all labels are wanted.
-    may_skip CONSTANT boolean := labelled < 2147483647;
-    x_is_key CONSTANT boolean := may_skip AND cardinality(xs) = 1 AND xs[1].is_key IS TRUE;
-    y_is_key CONSTANT boolean := may_skip AND y.is_key IS TRUE;
+    x_is_key CONSTANT boolean := pgdep._is_skipped_key(xs, labelled);
+    y_is_key CONSTANT boolean := pgdep._is_skipped_key(ARRAY[y], labelled);
     one_level pgdep._column;
     x_side record;
     y_side record;
     z_side CONSTANT record := pgdep._side(given, cardinality(xs) + 1);
-    last_labelled CONSTANT text := CASE WHEN may_skip AND labelled > 3 THEN pgdep._fill($sql$(
+    last_labelled CONSTANT text := CASE WHEN labelled BETWEEN 4 AND 1e9 THEN pgdep._fill($sql$(
         SELECT CASE WHEN count(*) > {{most}} OR sum(octet_length(concat(x_label, y_label))) > 1e7
                     THEN 3 ELSE {{most}} END
         FROM (TABLE cells LIMIT {{most}} + 1) AS head)$sql$, jsonb_build_object('most', labelled))
         ELSE labelled::text END;
+    labels CONSTANT text := CASE labelled WHEN 0 THEN 'NULL' ELSE $sql$(
+        SELECT array_agg(label ORDER BY number) FROM (
+            SELECT %1$s AS number, min(%1$s_label COLLATE "C") AS label FROM cells
+            WHERE %1$s <= %2$s GROUP BY 1) AS levels)$sql$ END;
 BEGIN
     one_level.level := '0::int';
     xs := CASE WHEN x_is_key THEN ARRAY[one_level] ELSE xs END;
     y := CASE WHEN y_is_key THEN one_level ELSE y END;
     x_side := pgdep._side(xs, 0);
     y_side := pgdep._side(ARRAY[y], cardinality(xs));
+    -- The last window is computed first, so x's can use the order of a sorting GROUP BY.
     RETURN pgdep._fill($sql$
         WITH cells AS (
-            SELECT {{z}} AS z, {{x}} AS x, {{y}} AS y, n,
+            SELECT {{z}} AS z, {{y}} AS y, {{x}} AS x, n,
                    {{z_null}} AS z_null, {{x_null}} AS x_null, {{y_null}} AS y_null,
                    {{x_label}} AS x_label, {{y_label}} AS y_label, {{z_label}} AS z_label
             FROM (SELECT *, row_number() OVER () AS turn FROM ({{counted}}) AS groups) AS counted
-            WHERE turn <= {{most}} OR pgdep._too_many_cells(turn - 1) IS NULL
+            WHERE turn <= {{most}} + {{most}} / 40
+               OR pgdep._too_many_cells(least(turn, {{most}})) = 0
         )
         SELECT ROW(
             array_agg(z) FILTER (WHERE z IS NOT NULL), array_agg(x), array_agg(y), array_agg(n),
             min(z) FILTER (WHERE z_null),
             min(x) FILTER (WHERE x_null), min(y) FILTER (WHERE y_null),
-            ARRAY(SELECT min(x_label) FROM cells WHERE x <= {{labelled}} GROUP BY x ORDER BY x),
-            ARRAY(SELECT min(y_label) FROM cells WHERE y <= {{labelled}} GROUP BY y ORDER BY y),
-            {{x_is_key}}, {{y_is_key}},
-            (SELECT array_agg(label ORDER BY z) FROM (
-                SELECT z, min(z_label COLLATE "C") AS label FROM cells
-                WHERE z <= {{labelled}} GROUP BY z) AS strata),
+            {{x_labels}}, {{y_labels}}, {{x_is_key}}, {{y_is_key}}, {{z_labels}},
             {{x_is_ordered}}, {{y_is_ordered}})::pgdep._cells
         FROM cells
         $sql$, jsonb_build_object(
@@ -93,9 +100,14 @@ BEGIN
         'y_is_ordered', y.is_ordered IS TRUE,
         'z', z_side.number, 'x', x_side.number, 'y', y_side.number,
         'z_null', z_side.has_null, 'x_null', x_side.has_null, 'y_null', y_side.has_null,
-        'x_label', x_side.label, 'y_label', y_side.label, 'labelled', last_labelled,
+        'x_label', x_side.label, 'y_label', y_side.label,
+        'x_labels', format(labels, 'x', last_labelled),
+        'y_labels', format(labels, 'y', last_labelled),
+        'z_labels', format(labels, 'z', last_labelled),
         'z_label', CASE WHEN labelled > 3 THEN z_side.labels ELSE 'NULL' END || '::text',
-        'counted', pgdep._group_query(request, xs || y || given), 'most', pgdep._most_cells(),
+        'counted', pgdep._group_query(request, xs || y || given),
+        -- An estimate refuses what is clearly too many, and this stops what it misses.
+        'most', pgdep._most_cells(request.work_mem),
         'x_is_key', x_is_key, 'y_is_key', y_is_key));
 END
 $$;
@@ -110,17 +122,5 @@ BEGIN
         codings[task.anchor + task.partner - task.x].source,
         ARRAY(SELECT codings[place].source FROM unnest(task.given) AS place),
         greatest(3, kept_cells));
-END
-$$;
-
-CREATE FUNCTION pgdep._grouped_cells(
-    request pgdep._request, xs pgdep._column[], y pgdep._column,
-    given pgdep._column[] DEFAULT '{}', labelled int DEFAULT 3
-) RETURNS pgdep._cells
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN (SELECT cells
-            FROM pgdep._read(request, pgdep._cells_query(request, xs, y, given, labelled))
-                AS counted (cells pgdep._cells));
 END
 $$;

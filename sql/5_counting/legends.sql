@@ -139,9 +139,6 @@ BEGIN
         FETCH tables INTO counted;
         EXIT WHEN NOT FOUND;
         CONTINUE WHEN 0 = ANY (counted.x) OR 0 = ANY (counted.y) OR 0 = ANY (counted.z);
-        IF cardinality(counted.n) > pgdep._most_cells() THEN
-            PERFORM pgdep._too_many_cells(pgdep._most_cells());
-        END IF;
         task := tasks[counted.turn];
         IF NOT legends[task.anchor].is_whole THEN
             legends[task.anchor] :=

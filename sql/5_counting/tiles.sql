@@ -156,6 +156,10 @@ RETURNS pgdep._coded_table
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET enable_sort = off AS $$
 BEGIN
+    -- Far more cells than were expected void the table, as a missed value does.
+    IF greatest(cardinality(a.n), cardinality(b.n)) > 1.5 * pgdep._many_cells() THEN
+        RETURN ROW(a.turn, NULL::int[], '{0}'::int[], '{0}'::int[], '{0}'::bigint[]);
+    END IF;
     SELECT array_agg(z) FILTER (WHERE z IS NOT NULL), array_agg(x), array_agg(y), array_agg(n)
     INTO a.z, a.x, a.y, a.n
     FROM (SELECT z, x, y, sum(n::float8)::bigint AS n

@@ -33,7 +33,7 @@ $$;
 CREATE FUNCTION pgdep._measured_pair(
     request pgdep._request, columns pgdep._column[], first int, second int, cells pgdep._cells
 ) RETURNS pgdep._pair
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB' AS $$
 DECLARE
     counted CONSTANT pgdep._counted :=
         pgdep._as_wanted(0, cells, 'measures', request.drop_nulls, 0);

@@ -36,7 +36,7 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $
 DECLARE
     held_rows CONSTANT int := 200;
     held_bytes CONSTANT int := 100000;
-    most_rows CONSTANT int := 5000000;
+    most_rows int;
     parked refcursor;
 BEGIN
     IF (n BETWEEN 0 AND 1e15 AND n = trunc(n)) IS NOT TRUE THEN
@@ -47,10 +47,12 @@ BEGIN
     ELSIF cardinality(state) > 7 + 3 * (held_rows - 1) OR pg_column_size(state) > held_bytes THEN
         OPEN parked NO SCROLL FOR SELECT state;
         state := parked::text || state[2:6] || (state[7]::int + (cardinality(state) - 7) / 3)::text;
+        most_rows := pgdep._most_cells(current_setting('work_mem')) / 3;
         IF state[7]::int >= most_rows THEN
             PERFORM pgdep._refuse(
                 format('measure is given more than the limit of %s rows', most_rows),
-                'Count them with GROUP BY first, or use pgdep.tau.', '54000');
+                'Count them with GROUP BY first, or use pgdep.tau. '
+                'A work_mem above 64MB raises the limit.', '54000');
         END IF;
     END IF;
     state[6] := state[6]::bigint + n::bigint;
@@ -113,7 +115,7 @@ BEGIN
     y.level := pgdep._typed_again('y', coalesce(state[3], 'text'), state[5]);
     request := pgdep._derived(request, 'pgdep._unparked($1)');
     request.search_path := 'pg_catalog, pg_temp';
-    request.work_mem := '64MB';
+    request.work_mem := pgdep._work_mem();
     request.weight := 'n';
     request.drop_nulls := false;
     cells := (SELECT counted FROM pgdep._read(

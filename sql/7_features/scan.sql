@@ -14,13 +14,23 @@ CREATE OR REPLACE FUNCTION pgdep.scan_part(
     seed float8 DEFAULT NULL, exclude text[] DEFAULT NULL
 ) RETURNS SETOF pgdep.dependency
 LANGUAGE sql STABLE AS $$
-    SELECT pg_catalog.unnest(scanned.results)
+    SELECT result.*
     FROM pgdep._new_request(pg_catalog.current_setting('search_path'), source, given, bins, nulls,
                             weight, unit, where_sql, sample, seed, exclude) AS request,
-         pgdep._scan(request, columns, 0, part, parts) AS scanned
+         pgdep._scan_results(request, columns, part, parts) AS result
 $$;
 COMMENT ON FUNCTION pgdep.scan_part IS
     'One share of a scan, for one of several connections. pgdep.ranked joins the shares.';
+
+CREATE FUNCTION pgdep._ranked_scan(request pgdep._request, wanted text[])
+RETURNS SETOF pgdep.dependency
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB' SET jit = off
+AS $$
+BEGIN
+    RETURN QUERY EXECUTE pgdep._ranking_query(
+        'SELECT result FROM pgdep._scan_results($1, $2, 1, 1) AS result') USING request, wanted;
+END
+$$;
 
 CREATE OR REPLACE FUNCTION pgdep.scan(
     source regclass, columns text[] DEFAULT NULL, given text[] DEFAULT NULL,
@@ -28,12 +38,10 @@ CREATE OR REPLACE FUNCTION pgdep.scan(
     unit text[] DEFAULT NULL, where_sql text DEFAULT NULL, sample float8 DEFAULT NULL,
     seed float8 DEFAULT NULL, exclude text[] DEFAULT NULL
 ) RETURNS SETOF pgdep.dependency
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN QUERY SELECT * FROM pgdep._ranked((pgdep._scan(
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM pgdep._ranked_scan(
         pgdep._new_request(pg_catalog.current_setting('search_path'), source, given, bins, nulls,
-                           weight, unit, where_sql, sample, seed, exclude), columns, 0)).results);
-END
+                           weight, unit, where_sql, sample, seed, exclude), columns)
 $$;
 COMMENT ON FUNCTION pgdep.scan IS
     'How well each column predicts each other one: a row for each ordered pair, strongest first.';

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-import psycopg
 import pytest
 from plain_counts import create, draw
 
@@ -102,11 +101,3 @@ def test_a_score_from_rows_coded_once_has_the_mu_of_tau(conn, nulls):
             [x, y, given, nulls],
         )
         assert score == pytest.approx(list(alone.fetchone()), abs=1e-12)
-
-
-@pytest.mark.parametrize("call", ["tau('t', 'shop', 'p0')", "scan('t', '{shop, p0, p1}')"])
-def test_too_many_cells_are_refused(conn, admin, call):
-    admin.execute("CREATE OR REPLACE FUNCTION pgdep._most_cells() RETURNS int IMMUTABLE RETURN 500")
-    create(conn, 3000, **COLUMNS)
-    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="limit of 500 cells"):
-        conn.execute(f"SELECT pgdep.{call}")

@@ -53,7 +53,7 @@ CREATE FUNCTION pgdep._cells_by_entity(
 ) RETURNS pgdep._permutable
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    most_cells CONSTANT int := 10000000;
+    most_cells CONSTANT int := least(10000000, pgdep._most_cells(request.work_mem));
     keys CONSTANT pgdep._column[] :=
         ARRAY(SELECT pgdep._described(request, name) FROM unnest(key) AS name);
     entity CONSTANT record := pgdep._side(keys, 0);
