@@ -65,12 +65,14 @@ BEGIN
         cause.fixes_y := (y.mu >= 0.9) IS TRUE;
         is_entity := x.entities >= 100 OR x.effective >= 20;
         -- A column that all but names the entity is the entity itself. A key to a few rows, such
-        -- as a status, is no unit for what predicts it.
+        -- as a status, is no unit for what predicts it. Nor is a short list that very many rows
+        -- choose from, such as airports, for what predicts the choice.
         IF origin <> 'named' AND (
             x.mu_reverse >= CASE WHEN origin = 'declared' AND cause.fixes_x THEN 0.9 ELSE 0.5 END
             OR y.mu_reverse >= CASE WHEN origin = 'declared' AND cause.fixes_y THEN 0.9 ELSE 0.5 END
             OR NOT (is_entity OR origin = 'declared' AND cause.fixes_x)
-            OR x.scales[1].partners = 0) THEN
+            OR cause.fixes_y AND NOT cause.fixes_x AND x.effective < 100 AND xs[1].reach > 500
+            OR xs[1].partners = 0) THEN
             RETURN NULL;
         END IF;
         -- Widening is weak where entities are few or uneven. Shuffling is dear where they are many,

@@ -66,22 +66,14 @@ $$;
 CREATE FUNCTION pgdep._likeliest_time(request pgdep._request, units pgdep._units, names text[])
 RETURNS text
 LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    width CONSTANT int := cardinality(names);
 BEGIN
-    IF width = 1 OR NOT pgdep._sees_rows(request) THEN
+    IF cardinality(names) = 1 OR NOT pgdep._sees_rows(request) THEN
         RETURN names[1];
     END IF;
-    RETURN (SELECT names[coalesce(array_position(ascend, true), 1)]
-            FROM pgdep._read_in_order(request, format(
-                'SELECT ARRAY[%s] FROM (SELECT %s FROM (%s) AS placed '
-                'WINDOW stored AS (ORDER BY place)) AS steps',
-                pgdep._each('count(*) FILTER (WHERE rises#) > 4 * count(*) FILTER (WHERE falls#)',
-                            width),
-                pgdep._each('c# > lag(c#) OVER stored AS rises#, '
-                            'c# < lag(c#) OVER stored AS falls#', width),
-                pgdep._glimpsed_rows(request, units, pgdep._raw_columns(names))), 'ascend bool[]')
-                AS found (ascend boolean[]));
+    RETURN (SELECT name
+            FROM unnest(names, pgdep._rising_shares(request, units, pgdep._raw_columns(names)))
+                WITH ORDINALITY AS listed (name, rising, place)
+            ORDER BY (rising > 0.8) IS NOT TRUE, place LIMIT 1);
 END
 $$;
 

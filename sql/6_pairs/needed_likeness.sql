@@ -5,11 +5,13 @@ CREATE TYPE pgdep._open_result AS (
     result int, x int, y int, x_levels float8, y_levels float8, log_p float8, sums pgdep._sums
 );
 
--- Some places, with the others of the results that they are in.
-CREATE FUNCTION pgdep._with_partners(results pgdep._open_result[], places int[]) RETURNS int[]
+-- The places in the results that a grouping may matter to, of those without a skipped place.
+CREATE FUNCTION pgdep._doubted_places(
+    results pgdep._open_result[], screen pgdep._screen, skipped int[] DEFAULT '{}'
+) RETURNS int[]
 LANGUAGE sql IMMUTABLE AS $$
     SELECT ARRAY(SELECT DISTINCT unnest(ARRAY[x, y]) FROM unnest(results)
-                 WHERE x = ANY (places) OR y = ANY (places))
+                 WHERE pgdep._may_matter(screen, x, y) AND NOT ARRAY[x, y] && skipped)
 $$;
 
 -- The columns, with those of many levels folded into 64. That keeps their likeness, and bounds the
@@ -66,30 +68,53 @@ BEGIN
 END
 $$;
 
+-- Of some places, those of the quantities that rows without a time were sorted by, if only in runs.
+CREATE FUNCTION pgdep._sort_keys(
+    request pgdep._request, units pgdep._units, columns pgdep._column[], places int[]
+) RETURNS int[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    places := ARRAY(SELECT place FROM unnest(places) AS place WHERE columns[place].is_ordered);
+    IF places = '{}' OR (pgdep._column_type(request.source, units.order_by)).category = 'D' THEN
+        RETURN '{}';
+    END IF;
+    RETURN ARRAY(
+        SELECT place FROM unnest(places, pgdep._rising_shares(
+            request, units, pgdep._columns_at(columns, places))) AS listed (place, rising)
+        WHERE rising NOT BETWEEN 0.1 AND 0.9);
+END
+$$;
+
 -- The likenesses along the order that some results need.
 CREATE FUNCTION pgdep._along_order(
-    request pgdep._request, units pgdep._units, block pgdep._column, screen pgdep._screen,
-    columns pgdep._column[], results pgdep._open_result[]
+    request pgdep._request, units pgdep._units, screen pgdep._screen, columns pgdep._column[],
+    results pgdep._open_result[]
 ) RETURNS pgdep._likeness[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     folded CONSTANT record := pgdep._with_fewer_levels(request, columns, results);
     -- A column of many levels that come in runs names the stretches of the order, as a clock does.
-    naming CONSTANT int[] :=
-        ARRAY(SELECT unnest(folded.places) INTERSECT SELECT unnest(screen.kept));
-    places int[] := ARRAY(SELECT unnest(screen.alike) EXCEPT SELECT unnest(naming));
-    likenesses pgdep._likeness[] := '{}'::pgdep._likeness[];
+    clocks int[] := ARRAY(SELECT unnest(folded.places) INTERSECT SELECT unnest(screen.kept))
+        || pgdep._sort_keys(request, units, columns, ARRAY(
+               SELECT x FROM unnest(results) WHERE x_levels >= 5
+               INTERSECT SELECT unnest(screen.kept)));
+    places int[] := ARRAY(SELECT unnest(pgdep._doubted_places(results, screen, clocks))
+                          INTERSECT SELECT unnest(screen.alike));
+    block pgdep._column;
+    likenesses pgdep._likeness[];
 BEGIN
-    columns := folded.columns;
-    IF places <> '{}' THEN
-        likenesses := ARRAY(SELECT pgdep._order_likenesses(request, units, block, columns, places));
+    IF places = '{}' THEN
+        RETURN '{}';
     END IF;
+    columns := folded.columns;
+    block := pgdep._block_column(request, units);
+    likenesses := ARRAY(SELECT pgdep._order_likenesses(request, units, block, columns, places));
     -- Often only clocks are alike, and then the others need no counting.
-    places := ARRAY(
-        SELECT unnest(pgdep._with_partners(results, ARRAY(
-            SELECT place FROM unnest(likenesses) AS one WHERE NOT pgdep._is_time_itself(one))))
-        EXCEPT SELECT unnest(places || naming));
-    IF places <> '{}' THEN
+    clocks := clocks || ARRAY(
+        SELECT place FROM unnest(likenesses) AS one WHERE pgdep._is_time_itself(one));
+    places := ARRAY(SELECT unnest(pgdep._doubted_places(results, screen, clocks))
+                    EXCEPT SELECT unnest(places));
+    IF places <> '{}' AND likenesses <> '{}' THEN
         likenesses := likenesses
             || ARRAY(SELECT pgdep._order_likenesses(request, units, block, columns, places));
     END IF;
@@ -124,12 +149,9 @@ BEGIN
               AND abs(ln(units.groupings[other].levels / grouped.levels)) < 0.2);
         entity := pgdep._key_column(request, units, grouped.key);
         -- That a key determines itself is no matter of chance.
-        places := CASE grouped.origin WHEN 'named' THEN '{}' ELSE
-                  array_positions(pgdep._levels_of(columns), entity.level) END;
-        places := ARRAY(
-            SELECT unnest(pgdep._with_partners(results, ARRAY(
-                SELECT unnest(screens[turn].alike) EXCEPT SELECT unnest(places))))
-            EXCEPT SELECT unnest(places));
+        places := pgdep._doubted_places(results, screens[turn], CASE grouped.origin
+            WHEN 'named' THEN '{}'
+            ELSE array_positions(pgdep._levels_of(columns), entity.level) END);
         CONTINUE WHEN places = '{}';
         one_in := pgdep._entities_per_draw(request, units, grouped, (
             SELECT max(x_levels) FROM unnest(results)

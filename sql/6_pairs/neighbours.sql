@@ -1,22 +1,21 @@
 -- Evidence from within groups: whether x and y change together from one row to the next.
 --
 -- What a group's rows share drops out of such a change, so this sees a real effect between columns
--- that both wander. Changes are dealt into buckets, which are independent if the groups are. Each
--- bucket has a vote, and the votes give their own variance. Two columns in order vote on whether
--- they rise together. Others vote for the pattern that the earlier and the latest buckets showed.
+-- that both wander. Rows are taken two by two. If x says nothing about y, a step into a level of x
+-- is as likely to go out of a level of y as into it, which a sign test checks for each two levels.
 
--- The query for some rows' buckets, with each column's change from the row before as two arrays of
--- levels, `before` and `after`. A column in order has a fall or a rise. Rows are compared if they
--- share a stratum, the keys, and a block if there is one.
-CREATE FUNCTION pgdep._row_changes_query(
-    request pgdep._request, units pgdep._units, keys pgdep._column[], block pgdep._column,
+-- The query for some steps, numbered from 0, with each column's levels `before` and `after`. A
+-- column in order has a fall or a rise. Rows make a step if they share a stratum and the keys.
+-- Steps are numbered along the order if is_timed, or else entity by entity.
+CREATE FUNCTION pgdep._steps_query(
+    request pgdep._request, units pgdep._units, keys pgdep._column[], is_timed boolean,
     groups float8, columns pgdep._column[]
 ) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    most_rows CONSTANT int := 6000;
+    most_rows CONSTANT int := 8000;
+    share CONSTANT float8 := pgdep._share_of_groups(units, most_rows, groups, 64);
     shared CONSTANT pgdep._column[] := keys || pgdep._countable_columns(request, request.given);
-    skipped CONSTANT int := cardinality(shared) + 1;
     one pgdep._column;
     value text;
     befores text[];
@@ -24,7 +23,7 @@ DECLARE
 BEGIN
     FOR place IN 1 .. cardinality(columns) LOOP
         one := columns[place];
-        value := 'c' || skipped + place;
+        value := 'c' || cardinality(shared) + place;
         IF one.is_ordered THEN
             columns[place].level := one.value;
             befores[place] := format('(%1$s < lag(%1$s) OVER onward)::int', value);
@@ -36,74 +35,101 @@ BEGIN
         END IF;
     END LOOP;
     RETURN pgdep._fill($sql$
-        SELECT bucket, before, after
-        FROM (SELECT {{bucket}} AS bucket, ARRAY[{{befores}}] AS before, ARRAY[{{afters}}] AS after,
+        SELECT row_number() OVER (ORDER BY {{first}} moment, place)::int - 1 AS step, before, after
+        FROM (SELECT g, moment, place, ARRAY[{{befores}}] AS before, ARRAY[{{afters}}] AS after,
                      row_number() OVER onward AS turn
               FROM (SELECT *, {{group}} AS g FROM ({{rows}}) AS placed) AS grouped
-              WHERE {{is_drawn}} AND {{has_keys}}
+              WHERE {{is_drawn}} AND num_nulls({{keys}}) = 0
               WINDOW onward AS (PARTITION BY {{cell}} ORDER BY moment, place)) AS changed
-        WHERE turn BETWEEN 2 AND {{longest}}$sql$, jsonb_build_object(
-        'rows', pgdep._placed_rows(request, units, block || shared || columns,
-                                   pgdep._rows_from(request)),
+        WHERE turn % 2 = 0 AND turn <= {{longest}}$sql$, jsonb_build_object(
+        'rows', pgdep._glimpsed_rows(request, units, shared || columns, most_rows / share),
         'befores', array_to_string(befores, ', '), 'afters', array_to_string(afters, ', '),
-        'group', CASE WHEN keys = '{}' THEN 'c1' ELSE pgdep._level_code(keys[1], 'c2') END,
-        'is_drawn', pgdep._is_group_drawn(units, most_rows, groups, 64),
-        'has_keys', format('num_nulls(%s) = 0',
-                           coalesce(pgdep._outputs(1, cardinality(keys)), '1')),
-        'bucket', CASE WHEN keys = '{}' THEN 'c1' WHEN block.kind IS NULL THEN 'g & 255'
-                       ELSE 'c1 / 8 * 8' END,
-        'cell', concat_ws(', ', CASE WHEN keys = '{}' THEN 'c1' ELSE 'c1 / 8' END,
-                          pgdep._outputs(1, cardinality(shared))),
-        'longest', ceil(most_rows / least(groups, 32))));
+        'group', CASE WHEN keys = '{}' THEN '0' ELSE pgdep._level_code(keys[1], 'c1') END,
+        'is_drawn', pgdep._is_group_drawn(share),
+        'keys', coalesce(pgdep._outputs(0, cardinality(keys)), 'g'),
+        'cell', coalesce(pgdep._outputs(0, cardinality(shared)), 'g'),
+        'first', CASE WHEN is_timed THEN '' ELSE 'g,' END,
+        'longest', ceil(2 * most_rows / least(groups, 64))));
 END
 $$;
 
--- The p-value of the changes in each pair of places, numbered as they are listed. block
--- is NULL unless the order counts, and groups is the number of the first key's entities.
+-- The two-sided sign test of the steps that agree against those that disagree. Steps may be alike
+-- within each of some stretches, so its variance is raised as far as their balances differ.
+CREATE FUNCTION pgdep._sign_log_p(agree varbit, disagree varbit, stretches int) RETURNS float8
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    stretch CONSTANT int := length(agree) / stretches + 1;
+    steps CONSTANT float8 := bit_count(agree) + bit_count(disagree);
+    balance CONSTANT float8 := 2 * bit_count(agree) - steps;
+    -- For the error of a variance from so few stretches.
+    allowance CONSTANT float8 := 1.2;
+    variance float8 := 0;
+BEGIN
+    FOR start IN 1 .. length(agree) BY stretch LOOP
+        variance := variance + (
+            bit_count(substring(agree, start, stretch)) * (1 - balance / steps)
+            - bit_count(substring(disagree, start, stretch)) * (1 + balance / steps)) ^ 2;
+    END LOOP;
+    RETURN ln(2::float8) + pgdep._log_normal_tail(
+        greatest(0, abs(balance) - 1) / sqrt(greatest(steps, allowance * variance)));
+END
+$$;
+
+-- The p-value of the steps in each pair of places, numbered as they are listed: that of its
+-- clearest two levels, times their number. Up to 16 levels of a column get bitmaps of the steps
+-- into them and out of them. groups is the number of the first key's entities.
 CREATE FUNCTION pgdep._neighbour_tests(
-    request pgdep._request, units pgdep._units, keys pgdep._column[], block pgdep._column,
+    request pgdep._request, units pgdep._units, keys pgdep._column[], is_timed boolean,
     groups float8, columns pgdep._column[], firsts int[], seconds int[]
 ) RETURNS TABLE (test int, log_p float8)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     places CONSTANT int[] := ARRAY(SELECT DISTINCT unnest(firsts || seconds));
 BEGIN
-    block.level := coalesce(block.level, '0');
     RETURN QUERY
-    SELECT number, coalesce(CASE WHEN are_ordered THEN ln(2) + pgdep._log_normal_tail(abs(z))
-                                 ELSE pgdep._log_normal_tail(z) END, 0)
+    SELECT number, ln(tries::float8) + pgdep._sign_log_p(agree, disagree, CASE
+        -- Two smooth curves rise together for a while. Categories cannot keep stepping one way.
+        WHEN keys <> '{}' OR columns[firsts[number]].is_ordered
+                             AND columns[seconds[number]].is_ordered THEN 32 ELSE 1 END)
     FROM pgdep._read_in_order(request, pgdep._fill($sql$
-        WITH changes AS MATERIALIZED ({{changes}})
-        SELECT number::int, are_ordered, (
-            SELECT sum(vote) / nullif(sqrt(sum(vote * vote)), 0)
-            FROM (SELECT regr_sxy(after[a] - before[a], after[b] - before[b]) AS vote
-                  FROM changes WHERE are_ordered GROUP BY bucket / 4
-                  UNION ALL
-                  SELECT sum(n * (sign((so_far - n)::float8) + sign((lately - n)::float8)))
-                  FROM (SELECT bucket, sum(n) AS n, sum(sum(n)::int) OVER onward AS so_far,
-                               sum(sum(n)::int) OVER (onward RANGE 8 PRECEDING) AS lately
-                        FROM (SELECT bucket, unnest(ARRAY[x0, x0, x1, x1]) AS i,
-                                     unnest(ARRAY[y0, y1, y0, y1]) AS j,
-                                     unnest(ARRAY[n, -n, -n, n]) AS n
-                              FROM (SELECT bucket, before[a], after[a], before[b], after[b],
-                                           count(*)::int
-                                    FROM changes
-                                    WHERE NOT are_ordered
-                                      AND before[a] <> after[a] AND before[b] <> after[b]
-                                    GROUP BY 1, 2, 3, 4, 5) AS moves (bucket, x0, x1, y0, y1, n)
-                        ) AS cells GROUP BY i, j, bucket HAVING sum(n) <> 0
-                        WINDOW onward AS (PARTITION BY i, j ORDER BY bucket)) AS running
-                  GROUP BY bucket) AS votes)
+        WITH steps AS MATERIALIZED ({{steps}}), blank AS MATERIALIZED (
+            SELECT repeat('0', count(*)::int)::varbit AS bits FROM steps
+        ), moves AS (
+            SELECT place, array_agg(step) FILTER (WHERE is_in) AS ins,
+                   array_agg(step) FILTER (WHERE NOT is_in) AS outs,
+                   row_number() OVER (PARTITION BY place ORDER BY count(*) DESC, level) AS rank,
+                   count(*) OVER (PARTITION BY place) AS levels
+            FROM (SELECT place, step, unnest(ARRAY[after, before]) AS level,
+                         unnest('{t,f}'::boolean[]) AS is_in
+                  FROM (SELECT step, unnest({{places}}::int[]) AS place, unnest(before) AS before,
+                               unnest(after) AS after FROM steps) AS each
+                  WHERE before <> after) AS moved
+            GROUP BY place, level
+        ), levels AS MATERIALIZED (
+            SELECT place, rank AS level,
+                   (SELECT coalesce(bit_or(set_bit(bits, step, 1)), bits)
+                    FROM (SELECT unnest(ins)) AS listed (step)) AS ins,
+                   (SELECT coalesce(bit_or(set_bit(bits, step, 1)), bits)
+                    FROM (SELECT unnest(outs)) AS listed (step)) AS outs
+            FROM moves, blank WHERE rank <= CASE levels WHEN 2 THEN 1 ELSE 16 END
+        )
+        SELECT number::int, clearest.*
         FROM unnest({{firsts}}::int[], {{seconds}}::int[]) WITH ORDINALITY AS pairs (a, b, number),
-             LATERAL (SELECT ARRAY[a, b] <@ {{ordered}}::int[]) AS kinds (are_ordered)
-        $sql$, jsonb_build_object(
-        'changes', pgdep._row_changes_query(
-            request, units, keys, block, groups, pgdep._columns_at(columns, places)),
-        'ordered', quote_literal(array_positions(
-            ARRAY(SELECT is_ordered FROM unnest(pgdep._columns_at(columns, places))), true)),
-        'firsts', quote_literal(ARRAY(SELECT array_position(places, unnest(firsts)))),
-        'seconds', quote_literal(ARRAY(SELECT array_position(places, unnest(seconds)))))),
-        'number int, are_ordered boolean, z float8')
-        AS tested (number int, are_ordered boolean, z float8);
+             LATERAL (SELECT count(*) OVER (), agree::varbit, disagree::varbit
+                      FROM (SELECT x.level AS i, y.level AS j,
+                                   (x.ins & y.ins) | (x.outs & y.outs) AS agree,
+                                   (x.ins & y.outs) | (x.outs & y.ins) AS disagree
+                            FROM levels AS x, levels AS y
+                            WHERE x.place = a AND y.place = b OFFSET 0) AS cells
+                      WHERE bit_count(agree | disagree) > 5
+                      ORDER BY abs(bit_count(agree) - bit_count(disagree))
+                               / sqrt(bit_count(agree | disagree)::float8) DESC, i, j
+                      LIMIT 1) AS clearest$sql$, jsonb_build_object(
+        'steps', pgdep._steps_query(
+            request, units, keys, is_timed, groups, pgdep._columns_at(columns, places)),
+        'places', quote_literal(places), 'firsts', quote_literal(firsts),
+        'seconds', quote_literal(seconds))),
+        'number int, tries bigint, agree varbit, disagree varbit')
+        AS tested (number int, tries bigint, agree varbit, disagree varbit);
 END
 $$;

@@ -36,12 +36,18 @@ LANGUAGE sql STABLE AS $$
     FROM pgdep._countable_columns(request, request.given) AS given
 $$;
 
--- SQL for whether g is in a draw from `groups` groups: of about `wanted` rows, or `fewest` groups.
-CREATE FUNCTION pgdep._is_group_drawn(units pgdep._units, wanted float8, groups float8, fewest int)
-RETURNS text
+-- The share of `groups` groups that has about `wanted` rows, but at least `fewest` groups.
+CREATE FUNCTION pgdep._share_of_groups(units pgdep._units, wanted float8, groups float8, fewest int)
+RETURNS float8
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN groups <= fewest THEN 1
+                ELSE least(1, greatest(wanted / units.total, fewest / groups)) END
+$$;
+
+-- SQL for whether the group g is in a fixed share of them.
+CREATE FUNCTION pgdep._is_group_drawn(share float8) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT format('hashint4(g) & 1048575 < %s',
-                  ceil(1048576 * least(1, greatest(wanted / units.total, fewest / groups))))
+    SELECT format('hashint4(g) & 1048575 < %s', ceil(1048576 * share))
 $$;
 
 -- The scales of runs of 4 to 256 consecutive rows within some of the groups of `by`.
@@ -54,12 +60,13 @@ LANGUAGE sql STABLE AS $$
         SELECT merge FROM unnest('{1,4,16,64}'::int[]) AS merge
         WHERE merge = 1 OR 6 * merge < units.total / groups), 4), 1)
     FROM pgdep._counted_groups(request, columns, places, format($sql$
-        SELECT (dense_rank() OVER (ORDER BY g) * 512 + turn / 4)::int AS g, z, codes
+        SELECT (dense_rank() OVER (ORDER BY g) * 128 + turn / 4)::int AS g, z, codes
         FROM (SELECT *, row_number() OVER (PARTITION BY g ORDER BY moment, place) - 1 AS turn
               FROM (%s) AS grouped WHERE %s) AS numbered
-        WHERE turn < 2048$sql$,
+        WHERE turn < 512$sql$,
         pgdep._grouped_rows(request, units, by, pgdep._columns_at(columns, places)),
-        pgdep._is_group_drawn(units, least(16384, greatest(4096, units.total / 64)), groups, 16)))
+        pgdep._is_group_drawn(pgdep._share_of_groups(
+            units, least(16384, greatest(4096, units.total / 64)), groups, 16))))
 $$;
 
 -- The count tables of the order's blocks against some columns.

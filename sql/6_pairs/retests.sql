@@ -75,7 +75,7 @@ BEGIN
         sums := pairs[(open.result + 1) / 2].sums;
         FOREACH turn IN ARRAY turns LOOP
             CONTINUE WHEN places[turn][open.x] + places[turn][open.y] IS NULL
-                OR NOT ARRAY[open.x, open.y] && screens[turn].alike
+                OR NOT pgdep._may_matter(screens[turn], open.x, open.y)
                 OR groupings[turn].origin <> 'named' AND groupings[turn].key <> '{}'
                    AND groupings[turn].key <@ (columns[open.x].made_of || columns[open.y].made_of);
             cause := pgdep._cause_of(
@@ -169,7 +169,7 @@ $$;
 -- The retests, with a fifth of the level given to evidence from within the groups, where widening
 -- has left a doubt and both columns change there.
 CREATE FUNCTION pgdep._with_neighbours(
-    request pgdep._request, units pgdep._units, block pgdep._column, columns pgdep._column[],
+    request pgdep._request, units pgdep._units, columns pgdep._column[],
     results pgdep._open_result[], retests pgdep._retest[]
 ) RETURNS pgdep._retest[]
 LANGUAGE plpgsql STABLE SET enable_nestloop = off AS $$
@@ -200,11 +200,11 @@ BEGIN
             FROM batches, pgdep._neighbour_tests(
                 request, units,
                 ARRAY(SELECT pgdep._key_column(request, units, units.groupings[turn].key)
-                      FROM unnest(turns) AS turn), CASE WHEN is_timed THEN block END,
-                coalesce(entities, pgdep._blocks()), columns, firsts, seconds)
+                      FROM unnest(turns) AS turn), is_timed,
+                coalesce(entities, 1), columns, firsts, seconds)
         )
         SELECT place, greatest(by_rows, least(0, log_p - ln(0.8), within - ln(0.2))) AS log_p
-        FROM doubts JOIN made USING (turns, is_timed, a, b)
+        FROM doubts LEFT JOIN made USING (turns, is_timed, a, b)
     LOOP
         retests[tested.place].log_p := tested.log_p;
     END LOOP;

@@ -53,22 +53,20 @@ LANGUAGE sql STABLE AS $$
                   rows_from)
 $$;
 
--- The same for short runs of stored rows from all over the source. Enough are taken that some
--- share an entity, however large the source is.
+-- The same for short runs of stored rows from all over the source. By default, enough are wanted
+-- that some share an entity, however large the source is.
 CREATE FUNCTION pgdep._glimpsed_rows(
-    request pgdep._request, units pgdep._units, columns pgdep._column[]
+    request pgdep._request, units pgdep._units, columns pgdep._column[], wanted float8 DEFAULT NULL
 ) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    fewest_pages CONSTANT int := 40;
+    fewest_pages CONSTANT float8 := 40;
     run CONSTANT int := 64;
-    share float8 := greatest(4000, 5 * sqrt(units.total::float8)) / units.total;
+    share float8 := coalesce(wanted, greatest(4000, 5 * sqrt(units.total::float8))) / units.total;
     rows_from text := pgdep._rows_from(request);
 BEGIN
     IF request.kind = 'table' AND share < 0.7 THEN
-        SELECT greatest(share, fewest_pages * current_setting('block_size')::float8
-                               / greatest(1, sum(pg_relation_size(part))))
-        INTO share FROM pgdep._parts(request.source);
+        share := greatest(share, fewest_pages / pgdep._pages_in_use(request, fewest => 1));
         rows_from := CASE WHEN share < 0.7 THEN pgdep._rows_on_pages(request, share)
                           ELSE rows_from END;
     ELSIF share < 0.7 THEN
@@ -77,6 +75,28 @@ BEGIN
                       ceil(share * 1048576));
     END IF;
     RETURN pgdep._placed_rows(request, units, columns, rows_from);
+END
+$$;
+
+-- For each column, the share of rises among the changes of its value along a glimpse of the order.
+CREATE FUNCTION pgdep._rising_shares(
+    request pgdep._request, units pgdep._units, columns pgdep._column[]
+) RETURNS float8[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    width CONSTANT int := cardinality(columns);
+BEGIN
+    FOR place IN 1 .. width LOOP
+        columns[place].level := coalesce(columns[place].value, columns[place].level);
+    END LOOP;
+    RETURN (SELECT shares FROM pgdep._read_in_order(request, format(
+        'SELECT ARRAY[%s]::float8[] FROM (SELECT %s FROM (%s) AS placed '
+        'WINDOW onward AS (ORDER BY moment, place)) AS steps',
+        pgdep._each('avg(rises#)', width),
+        pgdep._each('(nullif(c#, lag(c#) OVER onward) > lag(c#) OVER onward)::int AS rises#',
+                    width),
+        pgdep._glimpsed_rows(request, units, columns)), 'shares float8[]')
+        AS found (shares float8[]));
 END
 $$;
 

@@ -2,12 +2,19 @@
 
 -- What a glimpse of the rows shows of one grouping. Each list holds places among the columns.
 CREATE TYPE pgdep._screen AS (
-    alike int[],            -- Those that are alike within its groups.
+    alike int[],            -- Those that seem alike within its groups.
+    surely_alike int[],     -- Those of them that chance could hardly make seem so.
     drifting int[],         -- Those that are still more alike in rows that are close in order.
     kept int[],             -- Those that its groups mostly keep to one level.
     holds int[],            -- The places, among the groupings, of entities that its groups keep to.
     keyless float8          -- The share of rows whose key is NULL, if that is known.
 );
+
+-- Among many columns, one often seems a little alike. That matters only beside another.
+CREATE FUNCTION pgdep._may_matter(screen pgdep._screen, x int, y int) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT ARRAY[x, y] && screen.surely_alike OR ARRAY[x, y] <@ screen.alike
+$$;
 
 -- The query for how far each of some groups explains each column, by an analysis of variance of
 -- one number for each level. Keys come first among the columns. Key k has the groups 2k - 1 and,
@@ -18,15 +25,14 @@ CREATE FUNCTION pgdep._variance_query(
 LANGUAGE sql STABLE AS $$
     SELECT pgdep._fill($sql$
         WITH glimpse AS MATERIALIZED (
-            SELECT row_number() OVER (ORDER BY moment, place) - 1 AS turn,
-                   {{codes}}::float8[] AS v
+            SELECT row_number() OVER (ORDER BY moment, place) - 1 AS turn, {{codes}}
             FROM ({{rows}}) AS placed
         ), whole AS MATERIALIZED (
-            SELECT count(*) AS n, ARRAY[{{sums}}] AS totals, ARRAY[{{squares}}] AS squares
+            SELECT count(*) AS n, ARRAY[{{totals}}] AS totals, ARRAY[{{squares}}] AS squares
             FROM glimpse
         ), groups AS (
-            SELECT way, g, count(*) AS m, ARRAY[{{sums}}] AS sums
-            FROM (SELECT v, unnest(ARRAY[{{ways}}]) AS way, unnest(ARRAY[{{groups}}]) AS g
+            SELECT way, g, count(*)::float8 AS m, {{sums}}
+            FROM (SELECT *, unnest(ARRAY[{{ways}}]) AS way, unnest(ARRAY[{{groups}}]) AS g
                   FROM (SELECT *, turn * 16 / (SELECT n FROM whole) AS stretch FROM glimpse) AS cut
             ) AS dealt GROUP BY way, g
         )
@@ -39,15 +45,19 @@ LANGUAGE sql STABLE AS $$
              unnest(betweens, totals, squares) WITH ORDINALITY
                  AS listed (explained, total, square, place)
         WHERE groups < n AND square - total ^ 2 / n > 1e-11 * square$sql$, jsonb_build_object(
-        'codes', pgdep._level_codes(columns), 'rows', pgdep._glimpsed_rows(request, units, columns),
-        'sums', pgdep._each('sum(v[#])', cardinality(columns)),
-        'squares', pgdep._each('sum(v[#] * v[#])', cardinality(columns)),
-        'between', pgdep._each('sum(sums[#] * sums[#] / m)', cardinality(columns)),
+        'codes', (SELECT string_agg(format('%s::float8 AS v%s', pgdep._level_code(
+                             columns[place], 'c' || place), place), ', ')
+                  FROM generate_subscripts(columns, 1) AS place),
+        'rows', pgdep._glimpsed_rows(request, units, columns),
+        'totals', pgdep._each('sum(v#)', cardinality(columns)),
+        'squares', pgdep._each('sum(v# * v#)', cardinality(columns)),
+        'sums', pgdep._each('sum(v#) AS sum#', cardinality(columns)),
+        'between', pgdep._each('sum(sum# * sum# / m)', cardinality(columns)),
         'ways', pgdep._each('#', 2 * keys + 2),
         -- A row without a key is a group of its own.
         'groups', concat(pgdep._each(
-            'coalesce(nullif(v[#], 0), turn + 0.5::float8), '
-            'coalesce(nullif(v[#], 0) * 16 + stretch, turn + 0.5::float8), ', keys, ''),
+            'coalesce(nullif(v#, 0), turn + 0.5::float8), '
+            'coalesce(nullif(v#, 0) * 16 + stretch, turn + 0.5::float8), ', keys, ''),
             'turn / 4, stretch')))
 $$;
 
@@ -58,13 +68,14 @@ CREATE FUNCTION pgdep._screens(
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     least_z CONSTANT float8 := 3;
+    sure_z CONSTANT float8 := 6;
     keys CONSTANT pgdep._column[] := ARRAY(
         SELECT pgdep._key_column(request, units, key) FROM unnest(units.groupings)
         WHERE origin <> 'order');
     width CONSTANT int := cardinality(keys);
 BEGIN
     IF NOT pgdep._sees_rows(request) OR units.total < pgdep._fewest_alike() THEN
-        RETURN array_fill(ROW(places, '{}', '{}', '{}', NULL)::pgdep._screen,
+        RETURN array_fill(ROW(places, places, '{}', '{}', '{}', NULL)::pgdep._screen,
                           ARRAY[cardinality(units.groupings)]);
     END IF;
     RETURN ARRAY(
@@ -83,8 +94,10 @@ BEGIN
             GROUP BY 1, 2
         ), judged AS (
             SELECT turn, origin, place, places[place - width] AS column_place, share, keyless,
-                   share > least_z * error AND levels >= 20 OR share > 0.8 AND origin = 'declared'
-                       OR origin = 'order' AND stretch_share > least_z * stretch_error AS is_alike,
+                   CASE WHEN origin = 'order'
+                            THEN greatest(share / error, stretch_share / stretch_error)
+                        WHEN origin = 'declared' AND share > 0.8 THEN 'Infinity'
+                        WHEN levels >= 20 THEN share / error END AS z,
                    CASE origin WHEN 'order' THEN share - stretch_share > least_z * error
                        ELSE stretch_share - share - greatest(0, shared_drift)
                             > least_z * stretch_error * (1 - share) + 1e-6 END AS is_drifting
@@ -96,7 +109,9 @@ BEGIN
         )
         SELECT ROW(
             CASE WHEN origin = 'named' THEN places ELSE coalesce(
-                array_agg(column_place) FILTER (WHERE place > width AND is_alike), '{}') END,
+                array_agg(column_place) FILTER (WHERE place > width AND z > least_z), '{}') END,
+            CASE WHEN origin = 'named' THEN places ELSE coalesce(
+                array_agg(column_place) FILTER (WHERE place > width AND z > sure_z), '{}') END,
             coalesce(array_agg(column_place) FILTER (WHERE place > width AND is_drifting), '{}'),
             coalesce(array_agg(column_place) FILTER (WHERE place > width AND share >= 0.5), '{}'),
             coalesce(array_agg(place) FILTER (WHERE place <= width AND share >= 0.5), '{}'),

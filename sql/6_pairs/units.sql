@@ -14,7 +14,6 @@ DECLARE
     results pgdep._open_result[];
     screens pgdep._screen[];
     last int;
-    block pgdep._column;
     likenesses pgdep._likeness[];
 BEGIN
     retests := '{}';
@@ -34,22 +33,22 @@ BEGIN
 
     screens := pgdep._screens(request, units, columns, ARRAY(
         SELECT DISTINCT unnest(ARRAY[x, y]) FROM unnest(results)));
-    IF NOT EXISTS (SELECT FROM unnest(screens) WHERE alike <> '{}') THEN
+    IF NOT EXISTS (SELECT FROM unnest(screens) AS screen
+                   WHERE pgdep._doubted_places(results, screen) <> '{}') THEN
         RETURN;
     END IF;
     request := pgdep._with_estimate(request, ARRAY(
         SELECT name FROM unnest(columns) WHERE made_of IS NULL AND (is_raw OR bins IS NOT NULL)));
     likenesses := pgdep._within_entities(request, units, screens, columns, results, pairs);
-    IF units.groupings[last].origin = 'order' AND screens[last].alike <> '{}' THEN
-        block := pgdep._block_column(request, units);
+    IF units.groupings[last].origin = 'order' THEN
         likenesses := likenesses
-            || pgdep._along_order(request, units, block, screens[last], columns, results);
+            || pgdep._along_order(request, units, screens[last], columns, results);
     END IF;
     retests := pgdep._widened_retests(units, screens, likenesses, columns, results, pairs);
     IF cardinality(retests) > 0 THEN
         retests := pgdep._shuffled_retests(request, units, likenesses, columns, retests);
         IF pgdep._sees_rows(request) THEN
-            retests := pgdep._with_neighbours(request, units, block, columns, results, retests);
+            retests := pgdep._with_neighbours(request, units, columns, results, retests);
         END IF;
     END IF;
 END
