@@ -6,10 +6,13 @@ PGDEP_TEST_DATA set, random labels on real tables are tried too.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 from zlib import crc32
 
 import click
@@ -19,7 +22,7 @@ from numpy.typing import NDArray
 
 import pgdep
 from benchmarks import placebos
-from benchmarks.designs import DESIGNS, Columns, Design
+from benchmarks.designs import DESIGNS, Columns, Design, planted_in_adult
 from pgdep import Dependency
 from pgdep.local_server import LocalServer
 
@@ -41,7 +44,7 @@ def load(db: pgdep.Database, columns: Columns) -> None:
         copy.write("\n".join(lines) + "\n")
 
 
-def trials_of(db: pgdep.Database, design: Design, rng: Generator) -> Iterator[Dependency]:
+def trials_of(design: Design, db: pgdep.Database, rng: Generator) -> Iterator[Dependency]:
     """x predicting y, or where there are more labels, the row of a scan with the least q-value."""
     while True:
         columns = design.draw(rng)
@@ -60,37 +63,44 @@ def rejections(results: Iterator[Dependency], trials: int) -> NDArray[np.float64
     return np.array([100 * (each <= alpha).mean() for each in p.T for alpha in (0.05, 0.01)])
 
 
-def cases(
-    db: pgdep.Database, pattern: str, seed: int, data: Path | None
-) -> Iterator[tuple[str, float | None, Iterator[Dependency]]]:
-    """Each name that matches, the power that is asked for, and its endless trials."""
+class Case(NamedTuple):
+    name: str
+    power: float | None
+    trials: Callable[[pgdep.Database, Generator], Iterator[Dependency]]
 
-    def random(name: str) -> Generator:
-        return np.random.default_rng([seed, crc32(name.encode())])
 
-    for design in DESIGNS:
-        if re.search(pattern, design.name):
-            yield design.name, design.power, trials_of(db, design, random(design.name))
-    for placebo in placebos.PLACEBOS:
-        for how, route in placebos.ROUTES.items():
-            if data and re.search(pattern, name := f"real: {placebo.name}, {how}"):
-                placebos.load(db, data, placebo)
-                yield name, None, route(db, placebo, random(name))
+def cases(data: Path | None) -> Iterator[Case]:
+    for design in (*DESIGNS, planted_in_adult(data)) if data else DESIGNS:
+        yield Case(design.name, design.power, partial(trials_of, design))
+    if data:
+        for placebo in placebos.PLACEBOS:
+            for how, route in placebos.ROUTES.items():
+                yield Case(f"real: {placebo.name}, {how}", None, partial(route, data, placebo))
+
+
+def rates_of(case: Case, dsn: str, trials: int, seed: int) -> NDArray[np.float64]:
+    """A case has its own schema and random numbers, so it gives the same alone as among others."""
+    number = crc32(case.name.encode())
+    with pgdep.connect(dsn) as db:
+        db.connection.execute(f"CREATE SCHEMA s{number}; SET search_path = s{number}".encode())
+        return rejections(case.trials(db, np.random.default_rng([seed, number])), trials)
 
 
 @click.command(help=__doc__)
 @click.argument("pattern", default="")
 @click.option("--trials", default=1000, show_default=True, help="Data sets for each design.")
 @click.option("--seed", default=1, show_default=True)
+@click.option("--jobs", default=2, show_default=True, help="Designs to run at once.")
 @click.option("--data", envvar="PGDEP_TEST_DATA", type=Path, help="The folder of real tables.")
-def main(pattern: str, trials: int, seed: int, data: Path | None) -> None:
+def main(pattern: str, trials: int, seed: int, jobs: int, data: Path | None) -> None:
     click.echo(f"Rejections in percent at 0.05 / 0.01, over {trials:,} data sets a row\n")
     click.echo("| Design | `p_value` | `naive_p` |\n| --- | --- | --- |")
     misses = []
-    with LocalServer() as server, pgdep.connect(server.dsn) as db:
+    chosen = [case for case in cases(data) if re.search(pattern, case.name)]
+    with LocalServer() as server, ThreadPoolExecutor(jobs) as pool:
         pgdep.install(server.dsn)
-        for name, power, results in cases(db, pattern, seed, data):
-            rates = rejections(results, trials)
+        run = partial(rates_of, dsn=server.dsn, trials=trials, seed=seed)
+        for (name, power, _), rates in zip(chosen, pool.map(run, chosen), strict=True):
             click.echo("| {} | {:.1f} / {:.1f} | {:.1f} / {:.1f} |".format(name, *rates))
             is_missed = rates[1] < power - MOST_POWER_LOST if power else rates[0] > MOST_REJECTED
             if is_missed and name not in KNOWN_MISSES:

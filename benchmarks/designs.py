@@ -1,7 +1,10 @@
 """Random tables in which x says nothing about y, or a known little, for the calibration."""
 
+import csv
+import gzip
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -129,6 +132,11 @@ def series(rng: Generator, phi: float, effect: float = 0, in_halves: bool = Fals
     return dated(x > np.median(x), y > np.median(y)) if in_halves else dated(x, y)
 
 
+def smooth(rng: Generator) -> Columns:
+    """Two curves, whose steps are themselves alike for a while."""
+    return dated(*(autoregressive(rng, 0.95).cumsum() for _ in "xy"))
+
+
 def undated(rng: Generator) -> Columns:
     return {name: autoregressive(rng, 1) for name in "xy"}
 
@@ -144,6 +152,19 @@ def switch(rng: Generator, phi: float = 0, drift: float = 0, effect: float = 0) 
     x = np.arange(3000) >= 1500
     y = autoregressive(rng, phi) + drift * autoregressive(rng, 0.99) + effect * x
     return dated(x, y > np.median(y))
+
+
+def planted_in_adult(data: Path) -> Design:
+    """5,000 people's race against the occupations of 5,000 others, and a new one in one group."""
+    with gzip.open(data / "single/adult.csv.gz", "rt") as lines:
+        people = np.array([(row["race"], row["occupation"]) for row in csv.DictReader(lines)])
+
+    def draw(rng: Generator) -> Columns:
+        x, y = (rng.choice(column, 5000, replace=False) for column in people.T)
+        is_planted = rng.random(5000) < np.where(x == "Black", 0.03, 0.003)
+        return {"x": x, "y": np.where(is_planted, "planted", y)}
+
+    return Design("rare value: planted in adult", draw, 83)
 
 
 def _rows(name: str, rows: int, **weights: Any) -> Design:
@@ -197,6 +218,7 @@ DESIGNS = (
     Design("time: walks", partial(series, phi=1)),
     Design("time: walks, as stored", undated),
     Design("time: walks, in halves", partial(series, phi=1, in_halves=True)),
+    Design("time: smooth curves", smooth),
     Design("time: AR 0.99", partial(series, phi=0.99)),
     Design("time: AR 0.9", partial(series, phi=0.9)),
     Design("time: AR 0.9, in halves", partial(series, phi=0.9, in_halves=True)),

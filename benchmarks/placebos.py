@@ -2,7 +2,7 @@
 
 import gzip
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -67,10 +67,9 @@ PLACEBOS = (
 )
 
 
-def load(db: pgdep.Database, data: Path, placebo: Placebo) -> None:
+def _load(db: pgdep.Database, data: Path, placebo: Placebo) -> None:
     """The placebo's rows as the table `facts`, without keys."""
     path = data / placebo.table
-    db.connection.execute(f"DROP TABLE IF EXISTS facts, labels, {path.name} CASCADE".encode())
     db.connection.execute(path.with_suffix(".sql").read_bytes())
     with (
         gzip.open(path.with_suffix(".csv.gz")) as lines,
@@ -89,7 +88,10 @@ def _label(placebo: Placebo, rng: Generator) -> str:
     return placebo.label.format(f"hashtextextended({placebo.key}::text, {rng.integers(2**31)})")
 
 
-def through_view(db: pgdep.Database, placebo: Placebo, rng: Generator) -> Iterator[Dependency]:
+def through_view(
+    data: Path, placebo: Placebo, db: pgdep.Database, rng: Generator
+) -> Iterator[Dependency]:
+    _load(db, data, placebo)
     while True:
         db.query(
             f"""CREATE OR REPLACE VIEW labelled AS SELECT * FROM facts
@@ -99,20 +101,22 @@ def through_view(db: pgdep.Database, placebo: Placebo, rng: Generator) -> Iterat
         yield db.tau("labelled", "label", placebo.y)
 
 
-def from_file(db: pgdep.Database, placebo: Placebo, rng: Generator) -> Iterator[Dependency]:
+def from_file(
+    data: Path, placebo: Placebo, db: pgdep.Database, rng: Generator
+) -> Iterator[Dependency]:
+    _load(db, data, placebo)
     names = [f"label{number}" for number in range(_LABELS_A_FILE)]
-    while True:
-        labels = ", ".join(f"{_label(placebo, rng)} AS {name}" for name in names)
-        query = f"SELECT *, {labels} FROM facts WHERE {placebo.key} IS NOT NULL"
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "labelled.csv")
+    with tempfile.TemporaryDirectory() as folder, pgdep.local() as loaded:
+        path = Path(folder, "labelled.csv")
+        while True:
+            labels = ", ".join(f"{_label(placebo, rng)} AS {name}" for name in names)
+            query = f"SELECT *, {labels} FROM facts WHERE {placebo.key} IS NOT NULL"
             with db.connection.cursor().copy(
                 f"COPY ({query}) TO STDOUT CSV HEADER".encode()
             ) as out:
                 path.write_bytes(b"".join(out))
-            with pgdep.open_file(path) as (loaded, table):
-                yield from (loaded.tau(table, name, placebo.y) for name in names)
+            table = loaded.load(path, "labelled")
+            yield from (loaded.tau(table, name, placebo.y) for name in names)
 
 
-Route = Callable[[pgdep.Database, Placebo, Generator], Iterator[Dependency]]
-ROUTES: dict[str, Route] = {"through a view": through_view, "from a file": from_file}
+ROUTES = {"through a view": through_view, "from a file": from_file}

@@ -16,7 +16,7 @@ def drawn(db, draw, seed=0, **options):
 
 
 def rates(db, name, trials):
-    results = calibration.trials_of(db, BY_NAME[name], np.random.default_rng(1))
+    results = calibration.trials_of(BY_NAME[name], db, np.random.default_rng(1))
     return calibration.rejections(results, trials)
 
 
@@ -108,6 +108,29 @@ def test_rows_sorted_by_a_category_are_no_series(db):
     assert {row.unit for row in db.scan("flowers")} == {None}
 
 
+@pytest.mark.parametrize("order", ["price", "price DESC", "i % 4, price"])
+def test_a_table_sorted_by_its_target_keeps_its_drivers(db, order):
+    db.query(
+        f"""CREATE TABLE gems AS
+            SELECT carat, carat + hashint4(-i) / 9e9 AS price
+            FROM generate_series(1, 1500) AS i, float8(hashint4(i) / 2e9) AS carat
+            ORDER BY {order}"""
+    )
+    result = db.tau("gems", "carat", "price")
+    assert (result.unit, result.p_value) == (None, result.naive_p)
+
+
+def test_a_short_list_is_no_unit_for_what_predicts_the_choice_from_it(db):
+    db.query(
+        """CREATE TABLE trips AS
+           SELECT 'to ' || airport AS airport, hashint4(airport) > 0 AS is_far,
+                  abs(hashint4(-airport) % 2) + abs(hashint4(-i) % 2) AS carrier
+           FROM generate_series(1, 15000) AS i, abs(hashint4(i) % 25) AS airport"""
+    )
+    assert db.tau("trips", "carrier", "is_far").unit is None
+    assert db.tau("trips", "is_far", "carrier").unit == "airport"
+
+
 def test_a_lookup_is_a_unit_only_for_its_own_columns(db):
     db.connection.execute(
         """CREATE TABLE statuses AS SELECT generate_series(0, 3) AS id;
@@ -159,6 +182,16 @@ def test_a_large_table_is_judged_like_a_small_one(db):
             assert result.unit == unit and result.naive_p < 0.01 < result.p_value
 
 
+def test_empty_last_pages_change_no_glimpse(db):
+    drawn(db, designs.customers, count=900)
+    glimpse = """SELECT pgdep._glimpsed_rows(
+        pgdep._new_request('public', 'drawn'), ROW(9000, NULL, NULL), pgdep._raw_columns('{x}'))"""
+    before = db.query(glimpse)
+    db.query("INSERT INTO drawn SELECT NULL FROM generate_series(1, 20000)")
+    db.query("DELETE FROM drawn WHERE x IS NULL")
+    assert db.query(glimpse) == before
+
+
 def test_permutations_keep_found_entities_whole_and_refuse_a_series(db):
     drawn(db, designs.customers, own=0.98, effect=0.5)
     result = db.permutation_test("drawn", "x", "y", 99)
@@ -176,9 +209,38 @@ def test_real_findings_are_kept(db, load_public, table):
 
 
 @pytest.mark.slow
+def test_the_drivers_of_flights_survive_their_lookups(db, load_public):
+    load_public("nycflights13/flights")
+    db.connection.execute(
+        """CREATE TABLE statuses (id int PRIMARY KEY);
+           INSERT INTO statuses VALUES (0), (1), (2), (3);
+           CREATE TABLE trips AS
+           SELECT carrier, month, dest, distance, dep_time IS NULL AS cancelled,
+                  CASE WHEN dep_time IS NULL THEN 2 WHEN arr_delay IS NULL THEN 3
+                       ELSE (arr_delay > 15)::int END AS status_id
+           FROM flights;
+           ALTER TABLE trips ADD FOREIGN KEY (status_id) REFERENCES statuses"""
+    )
+    found = {row.x: row for row in db.drivers("trips", "cancelled")}
+    assert found["carrier"].step and found["month"].step
+    assert found["carrier"].p_value < 1e-6 and found["month"].p_value < 1e-99
+    assert db.tau("trips", "carrier", "distance").p_value < 1e-6
+
+
+def test_the_length_of_a_track_drives_its_price(db, load_public):
+    load_public("chinook/track")
+    db.connection.execute(
+        """CREATE TABLE genre AS SELECT DISTINCT genre_id FROM track;
+           ALTER TABLE genre ADD PRIMARY KEY (genre_id);
+           ALTER TABLE track ADD FOREIGN KEY (genre_id) REFERENCES genre"""
+    )
+    first = next(row for row in db.drivers("track", "unit_price") if row.step == 1)
+    assert first.x == "milliseconds" and first.p_value < 1e-6
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("placebo", placebos.PLACEBOS, ids=lambda placebo: placebo.name)
 def test_a_random_label_on_real_rows_is_seldom_found(db, real_data, placebo):
-    placebos.load(db, real_data, placebo)
-    results = placebos.through_view(db, placebo, np.random.default_rng(0))
+    results = placebos.through_view(real_data, placebo, db, np.random.default_rng(0))
     default, _, by_rows, _ = calibration.rejections(results, 20)
     assert default <= by_chance(20) < by_rows
