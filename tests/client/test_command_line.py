@@ -9,12 +9,12 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psycopg
 import pytest
 from click.testing import CliRunner
+from waiting import wait_until
 
 import pgdep
 from pgdep.cli import main
@@ -42,13 +42,6 @@ def start(*arguments, **streams):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **streams,
     )
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_the_three_formats_hold_the_same_rows(run):

@@ -12,6 +12,7 @@ import pandas
 import polars
 import pyarrow
 import pytest
+from waiting import wait_until
 
 import pgdep
 
@@ -147,12 +148,6 @@ def test_a_load_that_is_stopped_leaves_no_copy(tmp_path, number):
     path, scratch = tmp_path / "big.csv", tmp_path / "scratch"
     scratch.mkdir()
     path.write_text("a,b\n" + "".join(f"{n}.5,{n}x\n" for n in range(300_000)))
-
-    def wait_until(condition):
-        deadline = time.monotonic() + 120
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.005)
 
     with subprocess.Popen(
         [sys.executable, "-m", "pgdep", "scan", path],

@@ -1,7 +1,6 @@
 """Two releases made from this checkout, a database in use, and what must outlast a change to it."""
 
 import shutil
-import time
 
 import psycopg
 
@@ -109,14 +108,6 @@ def execute(dsn, statements, **overrides):
     with psycopg.connect(dsn, autocommit=True, **overrides) as connection:
         cursor = connection.execute(statements)
         return cursor.fetchall() if cursor.description else None
-
-
-def wait_until(condition):
-    for _ in range(1200):
-        if result := condition():
-            return result
-        time.sleep(0.05)
-    raise TimeoutError
 
 
 def first_release(folder, files=None, version="9.0.0", earlier_versions=()):

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from releases import ORDERS, catalog, contents, execute, first_release, put_to_use, wait_until
+from releases import ORDERS, catalog, contents, execute, first_release, put_to_use
+from waiting import wait_until
 
 import pgdep
 from pgdep.bundle import Bundle

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-from releases import execute, wait_until
+from releases import execute
+from waiting import wait_until
 
 import pgdep
 from pgdep.bundle import Bundle

@@ -5,7 +5,8 @@ import subprocess
 import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
-from releases import ORDERS, execute, wait_until
+from releases import ORDERS, execute
+from waiting import wait_until
 
 import pgdep
 from pgdep.local_server import LocalServer

@@ -1,4 +1,3 @@
-import psycopg
 import pytest
 from releases import (
     ORDERS,
@@ -112,6 +111,7 @@ def test_a_restored_dump_shows_each_role_what_it_saw(way, install_by, new_dsn, r
         CREATE TABLE granted (gone int, LIKE orders); ALTER TABLE granted DROP gone;
         CREATE TABLE replaced AS TABLE orders; CREATE TABLE dropped AS TABLE orders;
         CREATE VIEW shared AS TABLE orders; GRANT SELECT (region, churn) ON granted TO analyst;
+        ALTER TABLE dropped ENABLE ROW LEVEL SECURITY;
         SELECT pgdep.refresh(name::regclass)
         FROM unnest('{{orders, granted, replaced, dropped, shared}}'::text[]) AS name;
         SELECT pgdep.share('shared', 'analyst');
@@ -121,22 +121,11 @@ def test_a_restored_dump_shows_each_role_what_it_saw(way, install_by, new_dsn, r
     run_program("psql", "-X", "-vON_ERROR_STOP=1", restored, input=run_program("pg_dump", original))
 
     seen = "SELECT source_name, count(*) FROM pgdep.dependencies GROUP BY 1 ORDER BY 1"
+    guarded = "SELECT source_name FROM pgdep._stored_runs WHERE source_name = 'dropped'"
     for dsn in (original, restored):
+        assert execute(dsn, guarded, user="postgres") == [("dropped",)]
+        assert execute(dsn, guarded, user="postgres", options="-c role=pg_read_all_data") == []
         assert execute(dsn, seen, user="analyst") == [("granted", 2), ("shared", 6)]
         assert execute(dsn, "SELECT count(*) FROM pgdep.runs") == [(5,)]
         execute(dsn, "SELECT pgdep.unshare('shared', 'analyst')")
         assert execute(dsn, seen, user="analyst") == [("granted", 2)]
-
-
-@pytest.mark.parametrize("way", ["client", "extension"])
-def test_a_restored_dump_still_guards_runs_of_hidden_rows(way, install_by, new_dsn, run_program):
-    original, restored = new_dsn(), new_dsn()
-    install_by(way, original, Bundle())
-    execute(original, f"{ORDERS} ALTER TABLE orders ENABLE ROW LEVEL SECURITY")
-    execute(original, "SELECT pgdep.refresh('orders')")
-    run_program("psql", "-X", "-vON_ERROR_STOP=1", restored, input=run_program("pg_dump", original))
-    with psycopg.connect(restored, user="postgres") as connection:
-        cells = "SELECT count(*) FROM pgdep._stored_cells"
-        assert connection.execute(cells).fetchone() == (3,)
-        connection.execute("SET ROLE pg_read_all_data")
-        assert connection.execute(cells).fetchone() == (0,)

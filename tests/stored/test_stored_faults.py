@@ -1,12 +1,12 @@
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 from storing import everything, one, refresh
+from waiting import wait_until
 
 import pgdep
 from pgdep.bundle import Bundle
@@ -19,11 +19,7 @@ SETTINGS = "SELECT array_agg(name || setting) FROM pg_settings WHERE name NOT LI
 
 
 def wait_for(connection, query):
-    for _ in range(1200):
-        if found := connection.execute(query).fetchone():
-            return found[0]
-        time.sleep(0.05)
-    raise TimeoutError(query)
+    return wait_until(lambda: connection.execute(query).fetchone())[0]
 
 
 def waiting_backend(admin):

@@ -19,6 +19,8 @@ BEGIN
                new AS successor
         FROM pg_proc AS old JOIN pg_proc AS new USING (pronamespace)
         WHERE pronamespace = 'pgdep'::regnamespace
+          -- Without this, the next condition is tried on every pair of functions.
+          AND starts_with(old.proname, '_retired_')
           AND old.proname = format('_retired_%s_%s', old.pronargs, new.proname)
           AND starts_with(new.proargtypes::text || ' ', ltrim(old.proargtypes::text || ' '))
     LOOP
