@@ -6,13 +6,23 @@ LANGUAGE sql STABLE
 RETURN ARRAY(SELECT oid FROM pg_class WHERE relrowsecurity AND relpersistence <> 't'
                                         AND relnamespace <> 'pgdep'::regnamespace);
 
--- Whether a run may tell of rows that a policy hides. A private one may have read any table.
+-- Whether a run may tell of rows that a policy hides, or hid until its table was dropped. A private
+-- one may have read any table.
 CREATE OR REPLACE FUNCTION pgdep._needs_guard(
     run pgdep._stored_runs, link pgdep._stored_links, policed oid[]
 ) RETURNS boolean
-LANGUAGE sql IMMUTABLE
-RETURN policed <> '{}' AND (run.source_id IS NULL OR link.was_guarded IS NOT FALSE
-                            OR link.relation = ANY (policed)) IS TRUE;
+LANGUAGE sql STABLE
+RETURN (policed <> '{}' AND (run.source_id IS NULL OR link.was_guarded IS NOT FALSE
+                             OR link.relation = ANY (policed))
+        OR link.was_guarded AND pgdep._linked_table(link) IS NULL) IS TRUE;
+
+CREATE FUNCTION pgdep._note_new_policies() RETURNS void
+LANGUAGE sql AS $$
+    UPDATE pgdep._stored_links SET was_guarded = true WHERE run_id IN (
+        SELECT run_id FROM pgdep._stored_links AS link
+        JOIN pg_class ON oid = pgdep._linked_table(link)
+        WHERE relrowsecurity AND NOT was_guarded FOR UPDATE OF link SKIP LOCKED)
+$$;
 
 CREATE FUNCTION pgdep._any_needs_guard() RETURNS boolean
 LANGUAGE sql STABLE AS $$

@@ -64,7 +64,7 @@ CREATE FUNCTION pgdep._keep_up() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
     PERFORM pgdep._update_roles(), pgdep._update_links(), pgdep._revoke_table_grants(),
-            pgdep._guard_rows_as_needed();
+            pgdep._note_new_policies(), pgdep._guard_rows_as_needed();
 END
 $$;
 

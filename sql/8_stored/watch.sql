@@ -8,6 +8,7 @@ BEGIN
         PERFORM pgdep._revoke_table_grants();
     ELSIF EXISTS (SELECT FROM pg_event_trigger_ddl_commands() JOIN pg_class ON oid = objid
                   WHERE relrowsecurity AND schema_name <> 'pgdep') THEN
+        PERFORM pgdep._note_new_policies();
         PERFORM pgdep._guard_rows() WHERE pgdep._any_needs_guard();
     END IF;
 END

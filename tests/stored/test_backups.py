@@ -79,6 +79,8 @@ def test_a_watched_database_is_closed_at_once_and_can_be_dumped(
         assert as_role(superuser, "backup", cells) == [(6,)]
         as_role(superuser, "analyst", "ALTER TABLE orders ENABLE ROW LEVEL SECURITY")
         assert as_role(superuser, "backup", cells) == [(0,)]
+        superuser.execute("DROP TABLE orders")
+        assert as_role(superuser, "backup", cells) == [(0,)]
     pgdep.install(restored)
     assert pgdep.uninstall(restored, drop_results=True) == pgdep.__version__
 
@@ -102,6 +104,8 @@ def test_otherwise_the_next_write_closes_it(conn, admin, bob, backup):
     assert everything(bob) == {} and reads_values(backup)
     conn.execute("ALTER TABLE orders ENABLE ROW LEVEL SECURITY")
     conn.execute("SELECT pgdep.store_run('other', '{}')")
+    assert not reads_values(backup)
+    conn.execute("DROP TABLE orders; SELECT pgdep.store_run('other', '{}')")
     assert not reads_values(backup)
 
 
