@@ -14,12 +14,15 @@ from pgdep.cli.output import progress_bar, remark
 from pgdep.report.reading import OPTIONAL_SECTIONS
 
 
-def _page_path(_context: object, _option: object, path: Path) -> Path:
+def _page_path(context: click.Context, _option: object, path: Path) -> Path:
     """Checked before the slow part. The suffix keeps a slip from overwriting the data."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("the file's name must end in .html")
     if not path.exists() and not os.access(path.parent, os.W_OK):
         raise click.BadParameter(f'the folder "{path.parent}" is missing or cannot be written to')
+    is_default = context.get_parameter_source("output") is click.core.ParameterSource.DEFAULT
+    if is_default and path.is_file() and b"pgdep" not in path.read_bytes():
+        raise click.BadParameter(f'"{path}" exists, and pgdep did not write it. Name the file')
     return path
 
 

@@ -356,7 +356,7 @@ def test_a_notebook_shows_the_page(voyage, show):
     assert frame.locator("dialog table").is_visible()
 
 
-def test_the_command_writes_the_page_and_never_over_data(shop, module_dsn, tmp_path):
+def test_the_command_writes_the_page_and_never_over_data(shop, module_dsn, tmp_path, monkeypatch):
     def run(name, *arguments):
         output = ["-o", str(tmp_path / name), "--dsn", module_dsn]
         return CliRunner().invoke(main, ["report", *arguments, *output])
@@ -369,6 +369,11 @@ def test_the_command_writes_the_page_and_never_over_data(shop, module_dsn, tmp_p
     assert run("shop.html", "--schema", "public").exit_code == 0
     assert "pgdep violations orders product category" in (tmp_path / "shop.html").read_text()
     assert [path.name for path in tmp_path.iterdir()] == ["shop.html"]
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "report.html").write_text("My own")
+    refused = CliRunner().invoke(main, ["report", "orders", "--dsn", module_dsn])
+    assert "did not write it" in refused.stderr
+    assert (tmp_path / "report.html").read_text() == "My own"
 
 
 @pytest.mark.slow
