@@ -1,19 +1,22 @@
 -- The queries that turn counts by key into entities.
 
+-- The longest vector of an entity. The tests' cost is cubic in it.
+CREATE FUNCTION pgdep._most_axes() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 12;
+
 -- The query for an array of _entity. `counted`, which is read twice, gives the key's columns, the
 -- xs, the given columns and y as c1, c2..., and a count n. has_one_y: the key determines y.
 -- may_differ: an entity's rows may differ in all but y, and then only the commonest kind counts.
--- The others are aggregates over an entity's rows of it; with a value, that number is the vector.
+-- The others are aggregates over an entity's rows of it; with a value, that list is the vector.
+-- copies is the number of like entities that it stands for.
 CREATE FUNCTION pgdep._entities_query(
     counted text, key_columns int, xs pgdep._column[], given pgdep._column[], y pgdep._column,
     has_one_y boolean, degree text DEFAULT 'sum(rows)', squares text DEFAULT 'NULL',
-    value text DEFAULT NULL, may_differ boolean DEFAULT false
+    value text DEFAULT NULL, may_differ boolean DEFAULT false, copies text DEFAULT '1'
 ) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    -- The tests' cost is cubic in a vector's length. The commonest levels of y get an axis each,
-    -- and a hash deals the others out among them.
-    width CONSTANT int := CASE y.kind WHEN 'boolean' THEN 3 ELSE 12 END;
+    -- The commonest levels of y get an axis each, and a hash deals the others out among them.
+    width CONSTANT int := CASE y.kind WHEN 'boolean' THEN 3 ELSE pgdep._most_axes() END;
     most_entities CONSTANT int := 3000000;
     before_given CONSTANT int := key_columns + cardinality(xs);
     before_y CONSTANT int := before_given + cardinality(given);
@@ -31,7 +34,7 @@ BEGIN
         ), entities AS (
             SELECT {{traits}}, sum(rows) AS size, keyless_axis IS NOT NULL AS is_keyless,
                    ({{degree}})::float8 AS degree, ({{squares}})::float8 AS squares,
-                   {{vector}} AS v, {{choice}} AS choice
+                   {{vector}} AS v, {{choice}} AS choice, {{copies}} AS copies
             FROM (SELECT *, CASE WHEN num_nulls({{key}}) > 0 THEN axis END AS keyless_axis
                   FROM (SELECT *, n::float8 AS rows, coalesce(
                             array_position((TABLE "pgdep axes"), {{element}}),
@@ -41,7 +44,7 @@ BEGIN
             GROUP BY {{key}}, {{traits}}, keyless_axis
         ), kinds AS (
             SELECT {{z}} AS z, ARRAY[{{xs}}] AS x, {{y}} AS y, squares, v,
-                   sum(CASE WHEN is_keyless THEN size ELSE 1 END) AS copies,
+                   sum(CASE WHEN is_keyless THEN size ELSE copies END) AS copies,
                    CASE WHEN is_keyless THEN 1 ELSE degree END AS degree
             FROM entities WHERE choice = 1 OR is_keyless
             GROUP BY {{traits}}, is_keyless, entities.degree, squares, v
@@ -57,7 +60,7 @@ BEGIN
         'traits', traits,
         -- In a row, even an array can be an element of an array.
         'element', CASE WHEN y.kind <> 'other' THEN level ELSE 'ROW(' || level || ')' END,
-        'degree', degree, 'squares', squares,
+        'degree', degree, 'squares', squares, 'copies', copies,
         'vector', coalesce('ARRAY[' || value || ']', format(
             '(ARRAY[%s])[1:(SELECT cardinality(levels) FROM "pgdep axes")]',
             pgdep._each('coalesce(sum(rows) FILTER (WHERE axis = #), 0) / sum(rows)', width))),

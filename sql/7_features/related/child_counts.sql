@@ -6,7 +6,9 @@ CREATE TYPE pgdep._outcome AS (
     -- Gives the key as c1, c2..., then the level of y, the cell's count n, the number of children
     -- behind it, and value.
     query text,
-    is_number boolean       -- Whether the tests compare value, and not the level.
+    is_number boolean,      -- Whether the tests compare value, and not the level.
+    -- SQL for each level of y, if the query gives an array of their counts in place of a level.
+    tallied text[]
 );
 
 CREATE FUNCTION pgdep._aggregate_name(aggregate text) RETURNS text
@@ -35,6 +37,18 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             THEN y.type END
 $$;
 
+-- SQL for each level of a child column, if they are few and of a plain type.
+CREATE FUNCTION pgdep._few_levels(child pgdep._request, y pgdep._column) RETURNS text[]
+LANGUAGE sql STABLE AS $$
+    SELECT array_agg(coalesce(pgdep._unlogged(level, type), 'NULL::' || type))
+    FROM (SELECT CASE y.kind WHEN 'binned' THEN 'integer' ELSE y.type END) AS typed (type),
+         pgdep._read(child, format(
+             'SELECT c1::text FROM (%s) AS counted ORDER BY n DESC, 1 LIMIT %s',
+             pgdep._complete_groups(child, ARRAY[y]), pgdep._most_axes() + 1)) AS seen (level text)
+    WHERE child.kind IN ('table', 'view') AND y.kind IN ('boolean', 'integer', 'text', 'binned')
+    HAVING count(*) <= pgdep._most_axes()
+$$;
+
 -- Each child counts, under its parent's x. With a mode, each parent counts once, under its
 -- commonest y; a tie is broken by a hash, since any order of the values would favour some.
 CREATE FUNCTION pgdep._counted_outcome(joined pgdep._join, y pgdep._column, is_mode boolean)
@@ -43,8 +57,25 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     children CONSTANT record := pgdep._children(joined, y.name);
     width CONSTANT int := cardinality(children.key);
+    columns CONSTANT pgdep._column[] := pgdep._raw_columns(children.key) || y;
+    rows CONSTANT pgdep._request := pgdep._complete_rows(children.request, ARRAY[y]);
+    levels CONSTANT text[] := CASE WHEN NOT is_mode THEN pgdep._few_levels(joined.child, y) END;
 BEGIN
     y.is_key := false;
+    -- One row for each parent is far quicker to join, and to group again, than one for each cell.
+    IF levels IS NOT NULL THEN
+        RETURN ROW(y, pgdep._fill($sql$
+            SELECT {{key}}, ARRAY[{{tallies}}] AS c{{y}}, count(*) AS n, count(*) AS children,
+                   NULL::float8 AS value
+            FROM ({{rows}} {{fence}}) AS child GROUP BY {{key}}$sql$, jsonb_build_object(
+            'key', pgdep._outputs(0, width), 'y', width + 1,
+            'rows', pgdep._row_query(rows, columns),
+            'fence', CASE WHEN y.is_raw THEN '' ELSE 'OFFSET 0' END,
+            'tallies', (
+                SELECT string_agg(format('count(*) FILTER (WHERE c%s IS NOT DISTINCT FROM %s)',
+                                         width + 1, level), ', ')
+                FROM unnest(levels) AS level))), false, levels);
+    END IF;
     RETURN ROW(y, format(
         CASE WHEN is_mode THEN $sql$
             SELECT DISTINCT ON (%2$s) %3$s, 1::bigint AS n,
@@ -52,9 +83,8 @@ BEGIN
             FROM (%1$s) AS counted
             ORDER BY %2$s, counted.n DESC, hashtextextended(ROW(%3$s)::text COLLATE "C", 1) $sql$
         ELSE 'SELECT *, n AS children, NULL::float8 AS value FROM (%1$s) AS counted' END,
-        pgdep._group_query(pgdep._complete_rows(children.request, ARRAY[y]),
-                           pgdep._raw_columns(children.key) || y),
-        pgdep._outputs(0, width), pgdep._outputs(0, width + 1)), false);
+        pgdep._group_query(rows, columns), pgdep._outputs(0, width), pgdep._outputs(0, width + 1)),
+        false, NULL::text[]);
 END
 $$;
 
@@ -146,65 +176,6 @@ BEGIN
                 WHEN NOT is_quantity THEN 'NULL::float8'
                 WHEN type ~ '^(date|time|interval)' THEN 'date_part(''epoch'', aggregated)'
                 ELSE 'aggregated::float8' END)),
-        is_quantity AND coalesce(rule = '"none"', true));
-END
-$$;
-
--- The query that joins one outcome to its parents once, and tests all of xs against it.
-CREATE FUNCTION pgdep._join_query(
-    joined pgdep._join, xs pgdep._column[], outcome pgdep._outcome, aggregate text
-) RETURNS text
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    width CONSTANT int := cardinality((joined.reference).via);
-    key CONSTANT text := pgdep._outputs(0, width);
-    parents CONSTANT pgdep._request := pgdep._complete_rows(joined.parent, xs);
-    cells pgdep._request := pgdep._derived(joined.child, '"pgdep joined"');
-    x pgdep._column;
-    y pgdep._column := outcome.y;
-    tables text[];
-BEGIN
-    cells.weight := 'n';
-    y.level := 'c' || width + cardinality(xs) + 1;
-    FOR place IN 1 .. cardinality(xs) LOOP
-        x := xs[place];
-        x.level := 'c' || width + place;
-        x.is_key := false;
-        tables[place] := format('(%s)', pgdep._cells_query(cells, ARRAY[x], y, '{}'));
-    END LOOP;
-
-    -- The odd names keep clear of the tables that a filter may read.
-    RETURN pgdep._fill($sql$
-        WITH "pgdep children" ({{outputs}}, n, children, value, has_parent) AS MATERIALIZED (
-            SELECT {{child_key}}, {{xs}}, child.{{y}}, child.n, child.children, child.value,
-                   parent."pgdep found"
-            FROM ({{children}}) AS child
-            LEFT JOIN (SELECT {{parent_key}}, {{x_levels}}, true AS "pgdep found" {{parents}})
-                AS parent ON {{matching}}
-        ), "pgdep joined" AS NOT MATERIALIZED (SELECT * FROM "pgdep children" WHERE has_parent)
-        SELECT finding, (SELECT count(*) {{parents}}) AS parents, unmatched, null_keys
-        FROM (SELECT coalesce(sum(children), 0)::bigint AS unmatched,
-                     coalesce(sum(children) FILTER (WHERE num_nulls({{key}}) > 0), 0)::bigint
-                         AS null_keys
-              FROM "pgdep children" AS child WHERE has_parent IS NULL
-               AND NOT EXISTS (SELECT FROM {{all_parents}} AS parent WHERE {{matching}})
-             ) AS left_out,
-             pgdep._test_join(({{entities}}), ARRAY[{{tables}}], {{is_number}}, {{aggregate}})
-                 AS finding
-        $sql$, jsonb_build_object(
-        'children', outcome.query, 'outputs', pgdep._outputs(0, width + cardinality(xs) + 1),
-        'key', key, 'child_key', pgdep._each('child.c#', width), 'y', 'c' || width + 1,
-        'xs', pgdep._each('parent."pgdep x #"', cardinality(xs)),
-        'x_levels', (SELECT string_agg(format('%s AS "pgdep x %s"', level, ordinality), ', ')
-                     FROM unnest(xs) WITH ORDINALITY),
-        'parent_key', pgdep._name_list((joined.reference).parent_key),
-        'parents', pgdep._rows_from(parents), 'all_parents', parents.relation,
-        'matching', pgdep._parent_of_child(joined),
-        'entities', pgdep._entities_query(
-            'TABLE "pgdep joined"', width, xs, '{}', y,
-            aggregate IS NOT NULL AND NOT outcome.is_number, 'sum(children)', 'sum(rows * rows)',
-            CASE WHEN outcome.is_number THEN 'min(value)' END),
-        'tables', array_to_string(tables, ', '), 'is_number', outcome.is_number,
-        'aggregate', quote_nullable(aggregate)));
+        is_quantity AND coalesce(rule = '"none"', true), NULL::text[]);
 END
 $$;

@@ -78,6 +78,7 @@ BEGIN
         naive.y_bins := (outcomes[tested.y_place].y).bins;
         RETURN NEXT pgdep._judged(result, naive, tested.finding, alpha);
     END LOOP;
+    PERFORM pgdep._forget_unlogged();
 END
 $$;
 
