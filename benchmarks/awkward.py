@@ -15,6 +15,7 @@ from pgdep.local_server import LocalServer
 BOUND = 500 * 2**20
 CALLS = {
     "scan": "'t'",
+    "scan_part": "'t', 1, 2",
     "scan_plan": "'t'",
     "describe": "'t'",
     "tau": "'t', 'a', 'y'",
@@ -33,8 +34,11 @@ CALLS = {
     "scan_related": "'parent', 't', via => '{a}', parent_key => '{id}'",
     "explore": "'public'",
     "refresh": "'t'",
+    "_report": "'t', '{network, rules}', 0.05, 0.01",
+    "measure": "a, y, n",
 }
-PARENT = "CREATE TABLE parent AS SELECT id, id % 2 AS kind FROM generate_series(1, 5) AS id"
+PARENT = """CREATE TABLE parent AS SELECT DISTINCT a AS id, a % 2 AS kind, a % 41 AS region FROM t;
+            ANALYZE parent"""
 SIZE = """SELECT sum(pg_table_size(oid))::bigint FROM pg_class
           WHERE relnamespace = 'public'::regnamespace"""
 PLAN = """SELECT sum(estimated_seconds), max(estimated_memory_mb), sum(estimated_temp_mb)
@@ -42,14 +46,21 @@ PLAN = """SELECT sum(estimated_seconds), max(estimated_memory_mb), sum(estimated
 
 
 def outcome(dsn: str, function: str, size: int) -> str:
+    call = f"pgdep.{function}({CALLS[function]})"
+    if function == "measure":
+        call = f"(SELECT {call} FROM (SELECT a, y, count(*) AS n FROM t GROUP BY a, y) AS counts)"
     try:
-        taken = footprint(dsn, f"SELECT count(*) FROM pgdep.{function}({CALLS[function]})")
+        taken = footprint(dsn, f"SELECT sum(pg_column_size(result)) FROM {call} AS result")
     except (psycopg.errors.TooManyColumns, psycopg.errors.ProgramLimitExceeded):
-        return " | | | | Refused"
+        return " | | | | | Refused"
     except psycopg.errors.QueryCanceled:
-        return " | | | | Stopped"
-    megabytes = [used >> 20 for used in (taken.private, taken.shared, taken.temporary)]
-    verdict = "Over the bound" * (taken.private > BOUND or taken.temporary > size)
+        return " | | | | | Stopped"
+    result = taken.first_row[0] or 0
+    megabytes = [used >> 20 for used in (taken.private, taken.shared, taken.temporary, result)]
+    # Only a result that is itself larger may take more.
+    verdict = "Over the bound" * (
+        result <= BOUND < taken.private or result <= size < taken.temporary
+    )
     return " | ".join([f"{taken.seconds:.1f}", *map(str, megabytes), verdict])
 
 
@@ -62,8 +73,11 @@ def main(shapes: list[str], scales: list[float], functions: list[str], patience:
     settings = {"work_mem": "4MB", "autovacuum": "off", "statement_timeout": patience}
     with LocalServer(settings) as server:
         pgdep.install(server.dsn)
-        print("| Table | MB | Call | Seconds | Memory, MB | Shared, MB | Temporary, MB | |")
-        print(f"|{' --- |' * 8}")
+        print(
+            "| Table | MB | Call | Seconds | Memory, MB | Shared, MB | Temporary, MB "
+            "| Result, MB | |"
+        )
+        print(f"|{' --- |' * 9}")
         for shape in shapes or AWKWARD:
             for scale in scales:
                 with psycopg.connect(server.dsn, autocommit=True) as connection:
@@ -77,7 +91,7 @@ def main(shapes: list[str], scales: list[float], functions: list[str], patience:
                         f"{start} {function} | {outcome(server.dsn, function, size)} |", flush=True
                     )
                     if function == "scan":
-                        print(f"{start} expected | {seconds:.1f} | {memory} | | {temporary} | |")
+                        print(f"{start} expected | {seconds:.1f} | {memory} | | {temporary} | | |")
                 with psycopg.connect(server.dsn, autocommit=True) as connection:
                     connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
 

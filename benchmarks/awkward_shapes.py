@@ -1,4 +1,4 @@
-"""Tables that are hard on a server's memory. Each has the columns a, b and y, of few levels."""
+"""Tables that are hard on a server's memory. Each has the columns a, b and y."""
 
 from collections.abc import Callable
 
@@ -64,7 +64,29 @@ def columns(scale: float) -> list[str]:
     return [f"CREATE TABLE t AS {rows(2000, others)}; ANALYZE t"]
 
 
+def many_cells(scale: float) -> list[str]:
+    """Nearly every row has a combination of a and y of its own."""
+    return [
+        f"""CREATE TABLE t AS SELECT (9000 * random())::int AS a, 'b' || {zipf(7)} AS b,
+                   'city ' || (3000 * random())::int AS y, md5(i::text) AS c0
+            FROM generate_series(1, {int(300_000 * scale)}) AS i; ANALYZE t"""
+    ]
+
+
+def entities(scale: float) -> list[str]:
+    """Each value of a has a few rows, which share b."""
+    count = int(100_000 * scale)
+    return [
+        f"""CREATE TABLE t AS SELECT a, 'b' || a % 7 AS b, random() < 0.3 AS y, {zipf(12)} AS c0,
+                   'shop ' || a % 500 AS c1, 100 * random() AS c2, md5(random()::text) AS c3
+            FROM (SELECT ({count} * random())::int AS a
+                  FROM generate_series(1, {3 * count})) AS drawn;
+            ANALYZE t"""
+    ]
+
+
 #: The statements that create the table t, at some multiple of its least size.
 AWKWARD: dict[str, Callable[[float], list[str]]] = {
-    shape.__name__: shape for shape in (partitions, near_unique, stale_statistics, strata, columns)
+    shape.__name__: shape
+    for shape in (partitions, near_unique, stale_statistics, strata, columns, many_cells, entities)
 }

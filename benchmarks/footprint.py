@@ -17,6 +17,7 @@ class Footprint:
     private: int = 0
     shared: int = 0
     temporary: int = 0
+    first_row: tuple | None = None
 
 
 def temporary_bytes(connection: psycopg.Connection) -> int:
@@ -53,7 +54,7 @@ def footprint(dsn: str, query: str) -> Footprint:
         watcher.start()
         began = perf_counter()
         try:
-            connection.execute(query.encode())
+            taken.first_row = connection.execute(query.encode()).fetchone()
         finally:
             taken.seconds = perf_counter() - began
             done.set()

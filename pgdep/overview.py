@@ -77,7 +77,7 @@ class Overview:
         tested = {name for row in self.pairs for name in (row.x, row.y)}
         left_out = {row.x for row in self.rows} - tested
         notes = [note for row in self.rows for note in row.notes or ()]
-        for code, reason in (("identifier", "values hardly repeat"), ("document", "JSON objects")):
+        for code, reason in (("identifier", "too many values"), ("document", "JSON objects")):
             if names := {note["values"]["column"] for note in notes if note["code"] == code}:
                 left_out -= names
                 yield f"Left out ({reason}): {listed(names)}."
@@ -85,5 +85,8 @@ class Overview:
             if names := left_out & {row.x for row in self.rows if row.status == status}:
                 left_out -= names
                 yield f"Left out ({reason}): {listed(names)}."
+        large = (row for row in self.rows if row.status == "too_large" and row.x < row.y)
+        if names := {f"{row.x} with {row.y}" for row in large}:
+            yield f"Left out (too many combinations): {listed(names)}."
         if left_out:
             yield f"Left out (scan --format csv says why): {listed(left_out)}."

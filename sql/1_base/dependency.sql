@@ -13,7 +13,7 @@ CALL pgdep._comment_on('dependency',
     'p_value', 'The chance of so strong a dependency if x says nothing about y.',
     'n', 'The rows measured.',
     'status', 'ok, or why there is no test: empty, constant_y, constant_x, key_x, key_y, '
-        'untestable or unsupported.',
+        'untestable, identifier, unsupported or too_large.',
     'pdep_y', 'The chance that any two rows agree on y.',
     'expected_pdep', 'The mean of pdep when y is shuffled.',
     'expected_tau', 'The mean of tau when y is shuffled.',

@@ -14,7 +14,7 @@ BEGIN
         WHEN 'untestable' THEN 'Not testable: every shuffle of {{y}} would give the same score.'
         WHEN 'unsupported' THEN 'Not testable: {{x}} or {{y}} has a type that cannot be grouped.'
         WHEN 'identifier' THEN
-            'Not counted: the values of {{column}} hardly repeat. Name it in columns to count it.'
+            'Not counted: {{column}} has too many different values. Name it in columns to count it.'
         WHEN 'too_large' THEN
             'Not counted: {{x}} and {{y}} have too many combinations. Use sample or more work_mem.'
         WHEN 'document' THEN 'Not counted: {{column}} holds JSON objects, whose keys are columns.'
@@ -30,6 +30,7 @@ BEGIN
         WHEN 'because_unique' THEN 'It is declared unique.'
         WHEN 'because_distinct' THEN 'It is different in every row.'
         WHEN 'because_seldom_repeats' THEN 'Its values hardly repeat.'
+        WHEN 'because_many_values' THEN 'It has over 100,000 values.'
         WHEN 'because_serial' THEN 'A sequence gives its values.'
         WHEN 'because_primary_key' THEN 'It is part of the primary key.'
         WHEN 'because_foreign_key' THEN 'It is a foreign key.'

@@ -93,9 +93,13 @@ BEGIN
         plain.reason := CASE WHEN plain.is_key THEN 'unique' ELSE 'distinct' END;
     -- The more values there are, the more often each must occur to describe anything.
     ELSIF levels > 20 AND variety > 0.9 OR levels > 100 AND variety > 0.5
-          OR levels > 10000 AND variety > 0.22 OR levels > 100000 AND variety > 0.01 THEN
+          OR levels > 10000 AND variety > 0.22 THEN
         plain.role := 'identifier';
         plain.reason := 'seldom_repeats';
+    -- Its pairs would have about as many cells as there are rows.
+    ELSIF levels > 100000 THEN
+        plain.role := 'identifier';
+        plain.reason := 'many_values';
     END IF;
     plain.is_key := is_distinct;
     plain.may_be_entity := coalesce(plain.role <> 'time' AND plain.repeats >= 0.1 AND (

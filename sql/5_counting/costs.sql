@@ -29,6 +29,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN CASE step
     WHEN 'add a cell' THEN 2.5e-7
     WHEN 'group a row' THEN 2.5e-7
     WHEN 'group a cell' THEN 2e-6
+    WHEN 'sort a row' THEN 2e-6
     WHEN 'measure a column' THEN 5e-4
     WHEN 'measure a job' THEN 3.5e-4
     WHEN 'measure a cell' THEN 1.2e-6
@@ -62,11 +63,13 @@ CREATE FUNCTION pgdep._most_pairs() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL 
 -- A count table with more cells than this is counted alone, and without workers.
 CREATE FUNCTION pgdep._many_cells() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 1000000;
 
--- The most cells of one count table. Whoever allows more memory gets more.
+-- How many times the usual memory a caller allows. The limits that guard memory grow with it.
+CREATE FUNCTION pgdep._memory_factor(work_mem text) RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN greatest(1, pg_size_bytes(work_mem) / 2 ^ 26);
+
+-- The most cells of one count table.
 CREATE FUNCTION pgdep._most_cells(work_mem text) RETURNS int
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT least(25e6, 3e6 * greatest(1, pg_size_bytes(work_mem) / 2 ^ 26))::int
-$$;
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN least(25e6, 3e6 * pgdep._memory_factor(work_mem))::int;
 
 -- How many processes may run at once, if each takes this many bytes for its pass. There are 200 MB
 -- for each worker that the server allows.

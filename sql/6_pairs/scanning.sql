@@ -97,7 +97,16 @@ CREATE FUNCTION pgdep._scan(
     whole pgdep._request, wanted text[], kept_cells int,
     OUT columns pgdep._column[], OUT results pgdep.dependency[], OUT tables pgdep._kept_table[]
 ) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB' AS $$
+DECLARE
+    width CONSTANT int := cardinality(pgdep._scanned_names(whole, wanted));
+    most CONSTANT int := 300 * sqrt(pgdep._memory_factor(whole.work_mem));
 BEGIN
+    IF width > most THEN
+        PERFORM pgdep._refuse(
+            format('%s columns are more than the limit of %s for this call', width, most),
+            format('Choose some with the columns option, or allow more memory: '
+                   'SET work_mem = ''%sMB''.', ceil(64 * (width / 300.0) ^ 2)), '54011');
+    END IF;
     columns := pgdep._scanned_columns(whole, wanted);
     SELECT pgdep._concatenated(block.results), pgdep._concatenated(block.tables)
     INTO results, tables

@@ -7,11 +7,18 @@ DECLARE
     -- Bytes of memory, besides those of the passes.
     a_process CONSTANT float8 := 2e7;
     a_partition CONSTANT float8 := 4e4;
-    a_pair CONSTANT float8 := 4500;
+    a_pair CONSTANT float8 := 3000;
+    a_ranked_pair CONSTANT float8 := 2500;
+    a_large_cell CONSTANT float8 := 140;
+    -- Bytes of temporary files for each row of a large job.
+    a_sorted_row CONSTANT float8 := 60;
+    most_cells CONSTANT int := pgdep._most_cells(request.work_mem);
+    most_ranked CONSTANT float8 := 3 * pg_size_bytes('64MB');
     columns pgdep._column[];
     pairs record;
     planned record;
     codings pgdep._coding[];
+    parted record;
     processes int;
 BEGIN
     request := pgdep._reaching_pgvector(
@@ -21,14 +28,24 @@ BEGIN
     pairs := pgdep._all_pairs(cardinality(columns));
     planned := pgdep._pair_jobs(request, columns, pairs.firsts, pairs.seconds);
     codings := pgdep._first_codings(request, planned.columns, planned.jobs, 0);
+    parted := pgdep._jobs_by_size(request, codings, planned.jobs);
 
     RETURN QUERY
     WITH steps AS (
         SELECT method, places, cardinality(tasks) AS pairs, cost + measuring_cost AS cost, taken.*,
                CASE WHEN row_number() OVER (PARTITION BY method ORDER BY cost DESC) = 1
                     THEN pgdep._step_query(request, codings, pass) END AS query
-        FROM pgdep._passes(request, codings, planned.jobs, false) AS pass,
+        FROM pgdep._passes(request, codings, parted.small, false) AS pass,
              pgdep._pass_bytes(request, codings, pass) AS taken
+        UNION ALL
+        SELECT 'grouped', given || anchor || partner, 1,
+               (pgdep._cost('sort a row') * request.estimated_rows
+                + pgdep._cost('measure a cell') * cells) * processes,
+               a_large_cell * least(cells, most_cells) / processes,
+               a_sorted_row * request.estimated_rows,
+               pgdep._group_query(request, pgdep._columns_at(planned.columns,
+                                                             given || anchor || partner))
+        FROM pgdep._ways(request, codings, parted.large)
         UNION ALL
         SELECT 'survey', ARRAY[ordinality::int], 0,
                pgdep._cost('survey a value') * request.estimated_rows, 0, 0, NULL
@@ -47,10 +64,12 @@ BEGIN
                     + pgdep._cost('judge a column') * cardinality(columns)),
            min(query),
            ceil((least(processes, pgdep._room_for(max(memory))) * max(memory)
-                 + a_pair * sum(steps.pairs)
+                 + a_pair * least(sum(steps.pairs), pgdep._most_pairs())
+                 + least(a_ranked_pair * sum(steps.pairs), most_ranked)
                  + (a_process + a_partition * coalesce(request.partition_count, 0))
                    * (processes + 1)) / 2 ^ 20)::bigint,
-           ceil(sum(temporary) / 2 ^ 20)::bigint
+           ceil((sum(temporary) + greatest(0, a_ranked_pair * sum(steps.pairs) - most_ranked))
+                / 2 ^ 20)::bigint
     FROM steps GROUP BY method
     ORDER BY array_position('{survey,bitmaps,tiles,grouped}', method);
 END

@@ -159,7 +159,7 @@ def test_the_scan_table_says_what_it_left_out(run, conn):
     table, remarks = run("scan", "w").stdout.split("how well", 1)
     assert "age (binned)" in table and "user" not in table
     said = " ".join(remarks.split())
-    assert "hardly repeat): user, full." in said
+    assert "too many values): user, full." in said
     assert "differs): id." in said and "only): zero." in said
     assert "Binned: age, id." in run("scan", "w", "--bins", "id,age=10").stdout
     assert "zero" not in run("describe", "w", "--exclude", "zero").stdout

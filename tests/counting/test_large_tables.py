@@ -43,9 +43,19 @@ def test_too_many_cells_stop_a_pair_but_not_a_scan(conn, admin, t):
         ("a", "b", "too_large", True),
         ("b", "a", "too_large", True),
     ]
-    for call in ("tau('t', 'a', 'b')", "counts('t', 'a', 'b')"):
+    for call in (
+        "tau('t', 'a', 'b')",
+        "counts('t', 'a', 'b')",
+        "functional_dependencies('t', 1, 0)",
+    ):
         with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="limit of 1000 cells"):
             conn.execute(f"SELECT pgdep.{call}")
+
+
+def test_rules_are_found_block_by_block(conn, admin, t):
+    lower(admin, "_most_pairs()", 1)
+    rules = conn.execute("SELECT x, y FROM pgdep.functional_dependencies('t') WHERE exact")
+    assert rules.fetchall() == [("a", "c")]
 
 
 def test_a_refusal_reads_little_of_a_huge_source(conn, admin):

@@ -36,6 +36,7 @@ def test_the_cap_holds(capped):
             )
         ),
         (f"network('wide', columns => {columns(301)})", "300"),
+        (f"refresh('wide', columns => {columns(301)})", "300"),
         (f"drivers('wide', 'c0', {columns(1001)})", "1000 for one call"),
         ("scan_related('heavy', 'wide', via => '{c0}', parent_key => '{a}')", "1000 for one"),
         (f"tau('wide', {columns(101)}, 'c0')", "100 columns"),

@@ -141,6 +141,15 @@ def test_a_view_of_mostly_equal_rows_is_not_sampled_by_them(db):
     assert db.describe("failing", columns="tip") == db.describe("v")
 
 
+def test_a_column_of_very_many_values_is_an_identifier_although_they_repeat(conn):
+    conn.execute(
+        """CREATE TABLE sales AS SELECT 'c' || i AS customer, 'p' || i % 50000 AS product, 9 AS w
+           FROM generate_series(1, 150000) AS i"""
+    )
+    kinds = "SELECT kind FROM pgdep.describe('sales', weight => 'w')"
+    assert conn.execute(kinds).fetchall() == [("identifier",), ("category",)]
+
+
 def test_exclude_is_the_opposite_of_columns(db):
     create(db, "i % 2 AS a, i % 4 AS b, i % 8 AS c, i % 16 AS d", rows=400)
     for call in (db.describe, db.scan, db.network, db.functional_dependencies):

@@ -109,13 +109,14 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
 SET work_mem = '64MB' AS $$
 DECLARE
     most_sets CONSTANT int := 250000;
+    block CONSTANT int := pgdep._most_pairs();
     -- A JSON object determines its own keys, and holds those that are excluded.
     names CONSTANT text[] := ARRAY(
         SELECT listed FROM unnest(pgdep._scanned_names(request, wanted)) AS listed
         WHERE wanted IS NOT NULL OR NOT EXISTS (SELECT FROM pgdep._json_keys(request, listed)));
     columns CONSTANT pgdep._column[] := pgdep._unbinned_columns(request, names);
     hopeful record;
-    pairs pgdep._rule[];
+    pairs record;
     rules pgdep._rule[];
     places int[];
     sets float8 := cardinality(columns) * (cardinality(columns) - 1) / 2;
@@ -136,21 +137,30 @@ BEGIN
 
     request := pgdep._with_estimate(request, names);
     hopeful := pgdep._hopeful_pairs(request, columns, min_mu, scanned);
-    pairs := ARRAY(
-        SELECT ROW(ARRAY[x], y, (result).g3 = 1, result)::pgdep._rule
-        FROM pgdep._measure_pairs(request, columns, hopeful.firsts, hopeful.seconds), LATERAL (
-            VALUES (first, second, forward), (second, first, backward)) AS ways (x, y, result));
+    request.progress := 1.0 / (1 + (cardinality(hopeful.firsts) - 1) / block);
+    SELECT array_agg(ROW(ARRAY[x], y, (result).g3 = 1, result)::pgdep._rule)
+               FILTER (WHERE (result).mu >= min_mu - 1e-12) AS rules,
+           array_agg(DISTINCT x) FILTER (WHERE (result).x_levels < (result).n) AS repeating,
+           array_agg(DISTINCT x) FILTER (WHERE (result).x_levels > 1) AS varied,
+           bool_or((result).status = 'too_large') AS are_too_large
+    INTO pairs
+    FROM generate_series(1, cardinality(hopeful.firsts), block) AS start,
+         pgdep._measure_pairs(request, columns, hopeful.firsts[start:start + block - 1],
+                              hopeful.seconds[start:start + block - 1]), LATERAL (
+            VALUES (first, second, forward), (second, first, backward)) AS ways (x, y, result);
+    -- Left out, such a pair would pass for one without a rule.
+    PERFORM pgdep._too_many_cells(pgdep._most_cells(request.work_mem)) WHERE pairs.are_too_large;
     -- A column that is known to repeat a value is no key.
     rules := pgdep._read_rules(request, ARRAY(
         SELECT pgdep._key_query(request, columns, ARRAY[place])
         FROM generate_subscripts(columns, 1) AS place
-        WHERE place NOT IN (SELECT x[1] FROM unnest(pairs) WHERE (result).x_levels < (result).n)
+        WHERE place NOT IN (SELECT unnest(pairs.repeating))
           AND (hopeful.totals[place].levels < hopeful.totals[place].n) IS NOT TRUE));
-    places := ARRAY(SELECT x[1] FROM unnest(pairs) WHERE (result).x_levels > 1
+    places := ARRAY(SELECT unnest(pairs.varied)
                     UNION SELECT ordinality FROM unnest(hopeful.totals) WITH ORDINALITY
                           WHERE levels > 1
                     EXCEPT SELECT x[1] FROM unnest(rules));
-    rules := rules || pairs;
+    rules := rules || pairs.rules;
     FOR size IN 1 .. max_columns LOOP
         IF size > 1 THEN
             rules := rules || pgdep._wider_rules(request, columns, places, size, rules, min_mu);
