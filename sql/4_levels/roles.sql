@@ -1,5 +1,8 @@
 -- Decides what each column is to a person, from the catalog and its profile.
 
+-- A column with more values is counted only if it is named. Its pairs would be very large.
+CREATE FUNCTION pgdep._most_levels() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 100000;
+
 -- The distinct values of all rows, by Chao and Lin's estimate for a sample without replacement.
 CREATE FUNCTION pgdep._likely_levels(profile pgdep._profile) RETURNS float8
 LANGUAGE sql IMMUTABLE AS $$
@@ -96,8 +99,7 @@ BEGIN
           OR levels > 10000 AND variety > 0.22 THEN
         plain.role := 'identifier';
         plain.reason := 'seldom_repeats';
-    -- Its pairs would have about as many cells as there are rows.
-    ELSIF levels > 100000 THEN
+    ELSIF levels > pgdep._most_levels() THEN
         plain.role := 'identifier';
         plain.reason := 'many_values';
     END IF;

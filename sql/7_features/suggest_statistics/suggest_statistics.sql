@@ -87,10 +87,15 @@ DECLARE
     names CONSTANT text[] := ARRAY(
         SELECT name FROM unnest(pgdep._scanned_names(request, wanted)) AS name
         WHERE pgdep._base_column(request.source, name) = name);
+    -- A filter on one of these finds few rows, and its pairs have about a cell for each row.
+    too_varied CONSTANT text[] := ARRAY(
+        SELECT name FROM unnest((SELECT pgdep._columns(request, names) WHERE wanted IS NULL))
+        WHERE levels > pgdep._most_levels() OR levels > 1000 AND repeats < 0.1);
     -- Statistics need an order, and a key's estimate is right already.
     columns CONSTANT pgdep._column[] := ARRAY(
         SELECT one FROM unnest(pgdep._unbinned_columns(request, names)) AS one
-        WHERE is_raw AND NOT is_key AND pgdep._statistics_term(request.source, name) IS NOT NULL);
+        WHERE is_raw AND NOT is_key AND name <> ALL (too_varied)
+          AND pgdep._statistics_term(request.source, name) IS NOT NULL);
     pairs pgdep._misleading_pair[];
     pair pgdep._misleading_pair;
     is_served boolean[] := array_fill(false, ARRAY[cardinality(columns), cardinality(columns)]);
