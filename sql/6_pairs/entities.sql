@@ -3,6 +3,23 @@
 -- The longest vector of an entity. The tests' cost is cubic in it.
 CREATE FUNCTION pgdep._most_axes() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 12;
 
+-- Testing so many entities takes about half of the memory that a call may have.
+CREATE FUNCTION pgdep._many_entities() RETURNS int
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 150000;
+
+-- The request under which so many entities are tested. Their queries have several sorts and hash
+-- tables, so those of many run one at a time, and spill sooner.
+CREATE FUNCTION pgdep._for_entities(request pgdep._request, entities float8) RETURNS pgdep._request
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    IF entities > pgdep._many_entities() THEN
+        request.parallel_safe := false;
+        request.work_mem := pg_size_bytes(request.work_mem) / 1024 / 3 || 'kB';
+    END IF;
+    RETURN request;
+END
+$$;
+
 -- The query for an array of _entity. `counted`, which is read twice, gives the key's columns, the
 -- xs, the given columns and y as c1, c2..., and a count n. has_one_y: the key determines y.
 -- may_differ: an entity's rows may differ in all but y, and then only the commonest kind counts.

@@ -126,8 +126,9 @@ BEGIN
                    fixes_x AND fixes_y AS is_shared, CASE WHEN fixes_x THEN x ELSE y END AS dealt,
                    CASE WHEN fixes_x THEN y ELSE x END AS other
             FROM unnest(retests) WITH ORDINALITY, LATERAL (SELECT (shuffled).*) AS chosen
-            -- Beyond all doubt, widening has the last word.
+            -- Beyond all doubt, or with very many entities, widening has the last word.
             WHERE origin = 'named' OR is_permutable AND log_p > ln(1e-12::float8)
+                                      AND units.groupings[turn].levels <= pgdep._many_entities()
                                       AND NOT (request.kind = 'stand_in' AND request.drop_nulls)
         ), batched AS (
             -- Columns share a query unless they would leave out different rows.
@@ -149,7 +150,9 @@ BEGIN
         SELECT place, cause, fixes_x, tests
         FROM batched LEFT JOIN (
             SELECT tested.* FROM queries, pgdep._read_all(
-                request, queries, 'batch int, dealt int, tests pgdep._entity_tests',
+                pgdep._for_entities(request, CASE WHEN request.unit IS NOT NULL
+                                                  THEN units.groupings[1].levels END),
+                queries, 'batch int, dealt int, tests pgdep._entity_tests',
                 cardinality(queries) * (0.005 + 1e-6 * units.total))
                 AS tested (batch int, dealt int, tests pgdep._entity_tests)) AS outcomes
             USING (batch, dealt)

@@ -28,6 +28,8 @@ DECLARE
     shape CONSTANT text := 'x_place int, y_place int, finding pgdep._join_tests, '
                            'parents bigint, unmatched bigint, null_keys bigint';
     outcomes CONSTANT pgdep._outcome[] := pgdep._outcomes(joined, y_names, aggregate);
+    parents CONSTANT pgdep._request :=
+        pgdep._with_estimate(joined.parent, ARRAY(SELECT name FROM unnest(xs)));
     request pgdep._request := joined.child;
     queries text[];
     tested record;
@@ -35,11 +37,13 @@ DECLARE
     result pgdep.relationship;
 BEGIN
     -- A column whose NULLs are dropped has parents of its own, and so cannot share a query.
+    -- Nor do the columns of many parents, of which few would be alike in all.
     queries := ARRAY(
         WITH batches AS MATERIALIZED (
             SELECT array_agg(place) AS places, array_agg(xs[place]) AS members
             FROM generate_subscripts(xs, 1) AS place
-            GROUP BY CASE WHEN NOT request.drop_nulls THEN 0
+            GROUP BY CASE WHEN parents.estimated_rows > pgdep._many_entities() THEN place
+                          WHEN NOT request.drop_nulls THEN 0
                           WHEN pgdep._has_rows(pgdep._where(
                               joined.parent, format('num_nulls(%s) = 1', xs[place].value)))
                           THEN place ELSE 0 END)
@@ -49,8 +53,7 @@ BEGIN
     IF cardinality(queries) > 1 THEN
         request := pgdep._with_estimate(request, array_remove(y_names, NULL));
         request.parallel_safe := request.parallel_safe AND (joined.link).source IS NULL
-            AND (pgdep._with_estimate(
-                joined.parent, ARRAY(SELECT name FROM unnest(xs)))).parallel_safe;
+            AND parents.parallel_safe;
     END IF;
 
     -- The names as the caller would write them.
@@ -61,7 +64,7 @@ BEGIN
     result.aggregate := aggregate;
     FOR tested IN
         SELECT * FROM pgdep._read_all(
-            request, queries, shape,
+            pgdep._for_entities(request, parents.estimated_rows), queries, shape,
             cardinality(queries) * (0.01 + 1e-6 * request.estimated_rows), share)
             AS findings (x_place int, y_place int, finding pgdep._join_tests,
                          parents bigint, unmatched bigint, null_keys bigint)
