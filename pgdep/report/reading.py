@@ -27,6 +27,8 @@ from pgdep.rows.rules import FunctionalDependency
 
 OPTIONAL_SECTIONS = ("segments", "network", "rules", "related")
 _SECTION_ROWS: dict[str, type[Row]] = {"network": Edge, "rules": FunctionalDependency}
+#: The server keeps no larger count table.
+_MOST_CELLS = 20_000
 _ROW_OPTIONS = ("weight", "where_sql", "sample", "seed")
 _LIMIT_EXCEEDED, _NOT_SUPPORTED, _NO_PRIVILEGE = "54", "0A000", "42501"
 
@@ -116,20 +118,18 @@ class Reporting(Drivers, Related, Exploring):
         records = self._client.select(
             "(measured).*, section, content", "_report", arguments, progress
         )
-        pairs = [record for record in records if not record["section"]]
-        tables = {
-            (pair["x"], pair["y"]): CountTable.from_json(pair["content"])
-            for pair in pairs
-            if pair["content"]
-        }
-        overview = Overview(Result.from_records(Dependency, pairs))
+        rows = [record for record in records if not record["section"]]
+        overview = Overview(Result.from_records(Dependency, rows))
+        tables: dict[tuple[str, str], CountTable] = {}
         contents = Contents(self._origin(table), options, overview, tables)
-        for record in records[len(pairs) :]:
+        for record in records[len(rows) :]:
             section, content = record["section"], record["content"]
             if isinstance(content, str):
                 contents.refusals[section] = content
-            else:
+            elif section != "table":
                 contents.sections[section] = Result.from_records(_SECTION_ROWS[section], content)
+            elif content:
+                tables[tuple(content["pair"])] = CountTable.from_json(content)
         return contents
 
     def _bars(self, table: str, contents: Contents, answer: Answer) -> dict[str, list[Bar]]:
@@ -157,7 +157,7 @@ class Reporting(Drivers, Related, Exploring):
         pairs = {(row.x, row.y): row for row in contents.overview.rows}
         for rule in shown_rules(rules, exact=False) + shown_rules(rules, exact=True):
             pair = pairs.get((rule.x, rule.y or ""))
-            if not pair or (pair.y, pair.x) in contents.rule_tables:
+            if not pair or (pair.y, pair.x) in contents.rule_tables or rule.x_levels > _MOST_CELLS:
                 continue
             if pair.status != "ok" or pair.x_bins or pair.y_bins or pair.null_rows:
                 raw = {"columns": [pair.x, pair.y], "nulls": "drop", "unit": []}

@@ -50,31 +50,41 @@ EXCEPTION WHEN program_limit_exceeded OR feature_not_supported OR insufficient_p
 END
 $$;
 
--- The rows of a scan, and then one for each section. One row of each pair has its count table as
--- its content, unless that is very large.
+-- The ranked rows of a scan, and then a row for each count table and for each section.
 CREATE FUNCTION pgdep._report_rows(
     request pgdep._request, wanted text[], sections text[], most_q float8, least_strength float8
 ) RETURNS TABLE (measured pgdep.dependency, section text, content json)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET work_mem = '64MB'
 SET jit = off SET extra_float_digits = 3 AS $$
 DECLARE
-    width CONSTANT int := cardinality(pgdep._scanned_names(request, wanted));
-    pairs CONSTANT float8 := greatest(1, width * (width - 1) / 2);
-    -- The more pairs there are, the less each may take of the server's memory and of the page.
-    kept_cells CONSTANT int := least(20000, greatest(200, 5e6 / pairs));
-    most_shown CONSTANT int := least(30, greatest(5, sqrt(6e5 / pairs)));
-    scanned record := pgdep._scan(request, wanted, kept_cells);
-    ranked CONSTANT pgdep.dependency[] := ARRAY(SELECT pgdep._ranked(scanned.results));
+    grid_columns CONSTANT int := 100;
+    width int := cardinality(pgdep._scanned_names(request, wanted));
+    strongest text[];
+    scanned record;
+    ranked pgdep.dependency[];
 BEGIN
+    -- A larger scan is not held in memory. Its strongest columns, the grid's, are scanned again.
+    IF width * (width - 1) / 2 > pgdep._most_pairs() THEN
+        strongest := '{}';
+        FOR measured IN SELECT * FROM pgdep._ranked_scan(request, wanted) LOOP
+            IF cardinality(strongest) < grid_columns AND measured.status = 'ok' THEN
+                strongest := array_remove(array_remove(strongest, measured.x), measured.y)
+                             || measured.x || measured.y;
+            END IF;
+            RETURN NEXT;
+        END LOOP;
+        measured := NULL;
+        width := cardinality(strongest);
+    END IF;
+    -- The more pairs there are, the less each may take of the server's memory and of the page.
+    scanned := pgdep._scan(request, coalesce(strongest, wanted),
+                           least(20000, 1e7 / greatest(1, width * (width - 1)))::int);
+    ranked := ARRAY(SELECT pgdep._ranked(scanned.results));
     request.known := scanned.columns;
-    RETURN QUERY
-    WITH short AS MATERIALIZED (
-        SELECT * FROM pgdep._short_tables(request, request.known, scanned.tables, most_shown)
-    )
-    SELECT result, NULL::text, short_table
-    FROM (SELECT unnest(ranked), generate_subscripts(ranked, 1)) AS listed (result, place)
-    LEFT JOIN short ON (x, y) = ((result).x, (result).y)
-    ORDER BY place;
+    RETURN QUERY SELECT unnest(ranked), NULL::text, NULL::json WHERE strongest IS NULL;
+    RETURN QUERY SELECT measured, 'table', short FROM pgdep._short_tables(
+        request, request.known, scanned.tables,
+        least(30, sqrt(1.2e6 / greatest(1, width * (width - 1))))::int) AS short;
     scanned := NULL;
     FOREACH section IN ARRAY sections LOOP
         content := pgdep._report_section(section, request, wanted, ranked, most_q, least_strength);

@@ -15,7 +15,8 @@ $$;
 
 -- Labels, the number of other levels, and cells as [place of x, place of y, rows]. The other levels
 -- share the place after those shown.
-CREATE FUNCTION pgdep._short_table(cells pgdep._cells, x_shown text[], y_shown text[]) RETURNS json
+CREATE FUNCTION pgdep._short_table(pair text[], cells pgdep._cells, x_shown text[], y_shown text[])
+RETURNS json
 LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     x_places CONSTANT int[] := ARRAY(SELECT array_position(x_shown, unnest(cells.x_labels)));
@@ -27,6 +28,7 @@ BEGIN
             FROM unnest(cells.x, cells.y, cells.n) AS cell (x, y, n)
         )
         SELECT json_build_object(
+            'pair', pair,
             'x_labels', ARRAY(SELECT left(unnest(x_shown), 200)),
             'y_labels', ARRAY(SELECT left(unnest(y_shown), 200)),
             'x_others', count(DISTINCT x) FILTER (WHERE down IS NULL),
@@ -41,7 +43,7 @@ $$;
 -- The short table of each count table that a scan of some columns has kept.
 CREATE FUNCTION pgdep._short_tables(
     request pgdep._request, columns pgdep._column[], tables pgdep._kept_table[], most_shown int
-) RETURNS TABLE (x text, y text, short_table json)
+) RETURNS SETOF json
 LANGUAGE sql STABLE SET enable_nestloop = off AS $$
     WITH shown AS MATERIALIZED (
         SELECT place, pgdep._shown_labels(
@@ -51,7 +53,8 @@ LANGUAGE sql STABLE SET enable_nestloop = off AS $$
                   VALUES (first, (cells).x, (cells).x_labels), (second, (cells).y, (cells).y_labels)
               ) AS side (place, levels, all_labels)) AS sides
     )
-    SELECT columns[first].name, columns[second].name, pgdep._short_table(
+    SELECT pgdep._short_table(
+               ARRAY[columns[first].name, columns[second].name],
                CASE WHEN request.drop_nulls THEN pgdep._without_nulls(cells) ELSE cells END,
                of_x.labels, of_y.labels)
     FROM unnest(tables)

@@ -52,6 +52,22 @@ def test_too_many_cells_stop_a_pair_but_not_a_scan(conn, admin, t):
             conn.execute(f"SELECT pgdep.{call}")
 
 
+def test_a_report_that_cannot_hold_its_scan_is_the_same(db, admin, t):
+    usual = db.report("t").html.partition("<footer")[0]
+    lower(admin, "_most_pairs()", 2)
+    assert db.report("t").html.partition("<footer")[0] == usual
+
+
+def test_a_report_outlives_a_refused_section(db, conn, admin):
+    conn.execute("""CREATE TABLE t AS SELECT v AS price, v * 2 AS gross
+                    FROM generate_series(1, 3000) AS i, sqrt(hashint4(i) & 1023) AS v; ANALYZE t""")
+    lower(admin, "_many_cells()", 100)
+    lower(admin, "_most_cells(work_mem text)", 500)
+    page = db.report("t", unit=[]).html
+    assert "Left out: the count table has more than the limit of 500 cells" in page
+    assert 'class="graph"' in page
+
+
 def test_rules_are_found_block_by_block(conn, admin, t):
     lower(admin, "_most_pairs()", 1)
     rules = conn.execute("SELECT x, y FROM pgdep.functional_dependencies('t') WHERE exact")

@@ -195,9 +195,9 @@ def test_pairs_that_are_spared_hold_no_rule(conn, db):
             pgdep._readable_columns('t') AS names, pgdep._with_estimate(plain, names) AS request,
             pgdep._hopeful_pairs(request, pgdep._unbinned_columns(request, names), 0.7, NULL)""")
     assert kept.fetchone()[0] < 36 * 2 / 3
-    for options in ("nulls => 'level'", "nulls => 'drop'", """bins => '{"person": 4}'"""):
+    for options in ("nulls => 'level'", """nulls => 'drop', bins => '{"person": 4}'"""):
         [[reported]] = conn.execute(
-            f"SELECT content FROM pgdep._report('t', '{{rules}}', 0.05, 0.01, {options}) "
-            "WHERE section = 'rules'"
+            f"SELECT content FROM pgdep._report('t', '{{rules}}', 0.05, 0.01, {options}, "
+            "unit => '{}') WHERE section = 'rules'"
         )
         assert {(rule["x"], rule["y"]) for rule in reported} == expected

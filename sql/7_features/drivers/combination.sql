@@ -30,7 +30,6 @@ DECLARE
     -- Each takes time to test, and more so for a target in order.
     most_strata CONSTANT int := CASE WHEN (study.target).y.is_ordered THEN 500 ELSE 2000 END;
     tries CONSTANT int := 3;
-    kept_cells CONSTANT int := 20000;
     request pgdep._request := study.request;
     target CONSTANT int := cardinality(study.columns);
     columns CONSTANT pgdep._column[] :=
@@ -38,6 +37,10 @@ DECLARE
     is_conditional CONSTANT boolean := request.given <> '{}';
     given int[] := ARRAY(SELECT target + generate_subscripts(request.given, 1));
     candidates int[] := pgdep._ordinary_places(study);
+    -- With few rows, the best table is counted again sooner than all of them are labelled.
+    kept_cells CONSTANT int := CASE
+        WHEN request.kind = 'table' AND request.estimated_rows < 4000 * cardinality(candidates)
+        THEN 0 ELSE 20000 END;
     best record;
     pair pgdep._pair;
     tested pgdep.dependency;

@@ -1,4 +1,4 @@
--- Finds the minimal rules "x determines y" that a source obeys exactly or nearly.
+-- Finds the minimal rules and keys, by their number of determining columns.
 
 -- x and y are places in an array of _column. A key has no y.
 CREATE TYPE pgdep._rule AS (x int[], y int, exact boolean, result pgdep.dependency);
@@ -51,6 +51,49 @@ LANGUAGE sql STABLE AS $$
     FROM unnest(targets) AS y
 $$;
 
+CREATE FUNCTION pgdep._is_rule(result pgdep.dependency, min_mu float8) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT result.x_levels > 1 AND result.mu >= min_mu - 1e-12
+$$;
+
+-- The rules and keys of one column, and the places of the columns that could be in wider ones.
+CREATE FUNCTION pgdep._narrow_rules(
+    request pgdep._request, columns pgdep._column[], min_mu float8, scanned pgdep.dependency[],
+    OUT rules pgdep._rule[], OUT places int[]
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    hopeful CONSTANT record := pgdep._hopeful_pairs(request, columns, min_mu, scanned);
+    repeats boolean[] := ARRAY(SELECT levels < n FROM unnest(hopeful.totals));
+    varies boolean[] := ARRAY(SELECT levels > 1 FROM unnest(hopeful.totals));
+    most CONSTANT int := pgdep._most_pairs();
+    way record;
+BEGIN
+    request.progress := 1 / greatest(1, ceil(cardinality(hopeful.firsts)::float8 / most));
+    FOR way IN
+        SELECT ways.* FROM generate_series(1, cardinality(hopeful.firsts), most) AS start,
+             pgdep._measure_pairs(request, columns, hopeful.firsts[start:start + most - 1],
+                                  hopeful.seconds[start:start + most - 1]),
+             LATERAL (VALUES (first, second, forward), (second, first, backward))
+                 AS ways (x, y, result)
+    LOOP
+        -- Left out, such a pair would pass for one without a rule.
+        IF (way.result).status = 'too_large' THEN
+            PERFORM pgdep._too_many_cells(pgdep._most_cells(request.work_mem));
+        ELSIF pgdep._is_rule(way.result, min_mu) THEN
+            rules := array_append(
+                rules, ROW(ARRAY[way.x], way.y, (way.result).g3 = 1, way.result)::pgdep._rule);
+        END IF;
+        repeats[way.x] := repeats[way.x] OR (way.result).x_levels < (way.result).n;
+        varies[way.x] := varies[way.x] OR (way.result).x_levels > 1;
+    END LOOP;
+    rules := rules || pgdep._read_rules(request, ARRAY(
+        SELECT pgdep._key_query(request, columns, ARRAY[place])
+        FROM generate_subscripts(columns, 1) AS place WHERE repeats[place] IS NOT TRUE));
+    places := ARRAY(SELECT unnest(array_positions(varies, true))
+                    EXCEPT SELECT x[1] FROM unnest(rules) WHERE y IS NULL);
+END
+$$;
+
 -- The rules and keys with `size` determining columns, given all those with fewer.
 CREATE FUNCTION pgdep._wider_rules(
     request pgdep._request, columns pgdep._column[], places int[], size int,
@@ -99,112 +142,3 @@ BEGIN
                                    WHERE narrow.y = wide.y AND narrow.x <@ wide.x)));
 END
 $$;
-
--- A caller that has scanned the same rows passes the results, and the columns as request.known.
-CREATE FUNCTION pgdep._functional_dependencies(
-    request pgdep._request, wanted text[], max_columns int, min_mu float8,
-    scanned pgdep.dependency[] DEFAULT NULL
-) RETURNS SETOF pgdep.functional_dependency
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
-SET work_mem = '64MB' AS $$
-DECLARE
-    most_sets CONSTANT int := 250000;
-    block CONSTANT int := pgdep._most_pairs();
-    -- A JSON object determines its own keys, and holds those that are excluded.
-    names CONSTANT text[] := ARRAY(
-        SELECT listed FROM unnest(pgdep._scanned_names(request, wanted)) AS listed
-        WHERE wanted IS NOT NULL OR NOT EXISTS (SELECT FROM pgdep._json_keys(request, listed)));
-    columns CONSTANT pgdep._column[] := pgdep._unbinned_columns(request, names);
-    hopeful record;
-    pairs record;
-    rules pgdep._rule[];
-    places int[];
-    sets float8 := cardinality(columns) * (cardinality(columns) - 1) / 2;
-    tests float8 := 2 * sets;
-BEGIN
-    PERFORM pgdep._check_between('max_columns', max_columns, 1, 3),
-            pgdep._check_between('min_mu', min_mu, 0, 1);
-    FOR size IN 2 .. max_columns LOOP
-        sets := sets * greatest(0, cardinality(columns) - size) / (size + 1);
-        tests := tests + sets * (size + 1);
-        IF sets > most_sets THEN
-            PERFORM pgdep._refuse(
-                format('%s columns make more than the limit of %s sets to count',
-                       cardinality(columns), most_sets),
-                'Choose some with the columns option, or lower max_columns.', '54000');
-        END IF;
-    END LOOP;
-
-    request := pgdep._with_estimate(request, names);
-    hopeful := pgdep._hopeful_pairs(request, columns, min_mu, scanned);
-    request.progress := 1.0 / (1 + (cardinality(hopeful.firsts) - 1) / block);
-    SELECT array_agg(ROW(ARRAY[x], y, (result).g3 = 1, result)::pgdep._rule)
-               FILTER (WHERE (result).mu >= min_mu - 1e-12) AS rules,
-           array_agg(DISTINCT x) FILTER (WHERE (result).x_levels < (result).n) AS repeating,
-           array_agg(DISTINCT x) FILTER (WHERE (result).x_levels > 1) AS varied,
-           bool_or((result).status = 'too_large') AS are_too_large
-    INTO pairs
-    FROM generate_series(1, cardinality(hopeful.firsts), block) AS start,
-         pgdep._measure_pairs(request, columns, hopeful.firsts[start:start + block - 1],
-                              hopeful.seconds[start:start + block - 1]), LATERAL (
-            VALUES (first, second, forward), (second, first, backward)) AS ways (x, y, result);
-    -- Left out, such a pair would pass for one without a rule.
-    PERFORM pgdep._too_many_cells(pgdep._most_cells(request.work_mem)) WHERE pairs.are_too_large;
-    -- A column that is known to repeat a value is no key.
-    rules := pgdep._read_rules(request, ARRAY(
-        SELECT pgdep._key_query(request, columns, ARRAY[place])
-        FROM generate_subscripts(columns, 1) AS place
-        WHERE place NOT IN (SELECT unnest(pairs.repeating))
-          AND (hopeful.totals[place].levels < hopeful.totals[place].n) IS NOT TRUE));
-    places := ARRAY(SELECT unnest(pairs.varied)
-                    UNION SELECT ordinality FROM unnest(hopeful.totals) WITH ORDINALITY
-                          WHERE levels > 1
-                    EXCEPT SELECT x[1] FROM unnest(rules));
-    rules := rules || pairs.rules;
-    FOR size IN 1 .. max_columns LOOP
-        IF size > 1 THEN
-            rules := rules || pgdep._wider_rules(request, columns, places, size, rules, min_mu);
-        END IF;
-        rules := ARRAY(
-            SELECT rule FROM unnest(rules) AS rule
-            WHERE y IS NULL OR (result).x_levels > 1 AND (result).mu >= min_mu - 1e-12);
-    END LOOP;
-
-    RETURN QUERY
-    SELECT array_to_string(x_names, ', '), (columns[y]).name, (result).mu,
-           exact AND request.sample IS NULL,
-           coalesce(round((result).n * (1 - (result).g3))::bigint, 0), y IS NULL, (result).n,
-           (result).x_levels, (result).p_value, (result).log10_p, x_names, request.sample,
-           pgdep._sentences(pgdep._notes(
-               pgdep._note(CASE WHEN request.sample IS NOT NULL AND y IS NULL THEN 'sampled_key'
-                                WHEN request.sample IS NOT NULL AND exact THEN 'sampled_rule'
-                                WHEN y IS NULL THEN 'key_rule' END),
-               pgdep._note(CASE WHEN (result).p_value * tests > 0.05 THEN 'thin_rule' END)))
-    FROM unnest(rules), LATERAL (
-        SELECT ARRAY(SELECT name FROM unnest(pgdep._columns_at(columns, x)))) AS named (x_names)
-    ORDER BY round((result).mu * 1e12) DESC NULLS LAST, cardinality(x),
-             round((result).log10_p), x, y;
-END
-$$;
-
-CREATE OR REPLACE FUNCTION pgdep.functional_dependencies(
-    source regclass, max_columns int DEFAULT 1, min_mu float8 DEFAULT 0.7,
-    columns text[] DEFAULT NULL, weight text DEFAULT NULL, where_sql text DEFAULT NULL,
-    sample float8 DEFAULT NULL, seed float8 DEFAULT NULL, exclude text[] DEFAULT NULL
-) RETURNS SETOF pgdep.functional_dependency
-LANGUAGE sql STABLE AS $$
-    SELECT * FROM pgdep._functional_dependencies(
-        pgdep._new_request(pg_catalog.current_setting('search_path'), source, NULL, NULL, 'drop',
-                           weight, NULL, where_sql, sample, seed, exclude),
-        columns, max_columns, min_mu)
-$$;
-COMMENT ON FUNCTION pgdep.functional_dependencies IS
-    'The minimal rules "x determines y" that hold exactly or nearly, by mu, and then the keys.';
-
-CALL pgdep._comment_on('functional_dependency',
-    'A rule "x determines y", or a key.',
-    'y', 'The determined column. NULL for a key.',
-    'exact', 'Whether no row breaks the rule. Never true of a sample.',
-    'violating_rows', 'The rows outside the commonest y of their x.',
-    'is_key', 'Whether no two rows without NULLs share their x.',
-    'x_columns', 'The names in x.');
