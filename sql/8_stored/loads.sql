@@ -155,7 +155,8 @@ $$;
 
 -- The distance beyond which a load is out of the ordinary: six times the root mean square of the
 -- earlier ones. While they are few, it is widened, and so is their mean by one imagined load. None
--- counts beyond a cap, so that a past fault does not hide the next.
+-- counts beyond a cap, so that a past fault does not hide the next. What is gross without any
+-- history stays so, unless an earlier load came near it.
 CREATE FUNCTION pgdep._ordinary_distance(moves float8[]) RETURNS float8
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
@@ -164,8 +165,10 @@ DECLARE
     imagined CONSTANT float8 := 0.01;
     cap CONSTANT float8 := 0.125;
 BEGIN
-    RETURN (SELECT deviations ^ 2 / (0.5 + count(*))
-                   * (imagined + greatest(0, avg(least(move, cap))) * (count(*) + few_loads))
+    RETURN (SELECT least(
+                deviations ^ 2 / (0.5 + count(*))
+                * (imagined + greatest(0, avg(least(move, cap))) * (count(*) + few_loads)),
+                greatest(deviations ^ 2 / 0.5 * imagined, 2 * max(move)))
             FROM unnest(moves[2:]) AS move WHERE move IS NOT NULL);
 END
 $$;

@@ -79,6 +79,14 @@ def test_history_does_not_dilute_a_bad_load(after):
         assert all(change.of_added_rows for change in outcome.changes)
 
 
+def test_an_unsteady_past_does_not_excuse_a_gross_fault(conn, db, after):
+    conn.execute("UPDATE sales SET channel = NULL WHERE id < 600 AND id % 5 < 3")
+    db.refresh("sales", unit=[])
+    assert after(day(10)).passed
+    spoil = "UPDATE sales SET channel = NULL WHERE id >= 2000"
+    assert "channel is NULL in 100%" in after(day(10), spoil).finding
+
+
 def test_a_large_load_is_judged_as_finely_as_a_small_one(after):
     spoil = "UPDATE sales SET channel = 'c0' WHERE id >= 2000 AND channel IN ('c1', 'c2')"
     assert "channel is c0 in" in after(day(10, 1500), spoil).finding
