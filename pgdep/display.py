@@ -22,6 +22,8 @@ DEFAULT_ROWS = 20
 #: The longest line of a sentence, and of a table where there is no terminal to measure.
 LINE_WIDTH = 100
 LONGEST_TEXT = 600
+#: A `row_key` of more columns is a whole row, of which a table shows only the start.
+LONGEST_KEY = 4
 # Sentences go under the table, numbered, so that they do not squeeze the columns.
 NOTE_COLUMNS = ("note", "explanation")
 # Control characters, line separators and the marks that reverse the reading direction.
@@ -89,6 +91,8 @@ def _as_text(column: str, value: object) -> str:
         return str(value) if column.endswith(("_id", "seed")) else f"{value:,}"
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds")
+    if isinstance(value, Mapping) and column == "row_key" and len(value) > LONGEST_KEY:
+        return _as_text(column, dict([*value.items()][:2]))[:-1] + ", ...}"
     if isinstance(value, Mapping):
         return json.dumps(value, ensure_ascii=False, default=str)
     if isinstance(value, list | tuple):

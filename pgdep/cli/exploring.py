@@ -12,7 +12,7 @@ import click
 from pgdep import Database, Finding
 from pgdep.checks.from_findings import as_rules
 from pgdep.cli import options
-from pgdep.cli.output import Output, progress_bar, remark
+from pgdep.cli.output import Output, commented_sql, progress_bar, remark
 from pgdep.display import LINE_WIDTH, printable, terminal_width
 from pgdep.rows.exploring import by_heading
 
@@ -47,7 +47,7 @@ def explore(db: Database, out: Output, ddl: bool, rules: Path | None, **argument
     if ddl:
         for finding in shown:
             if finding.ddl:
-                click.echo(f"-- {printable(finding.explanation)}\n{printable(finding.ddl)}\n")
+                click.echo(commented_sql(finding.explanation, finding.ddl))
     elif out.format == "table":
         click.echo("\n".join(_lines(shown)))
     else:

@@ -8,6 +8,7 @@ import json
 import math
 import re
 import sys
+import textwrap
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -71,6 +72,12 @@ class Output:
     def _view(self, result: Result[Any]) -> display.View:
         limit = display.DEFAULT_ROWS if self.limit is None else self.limit or None
         return result.view(limit, "--limit 0 shows all; --format csv adds every column.")
+
+
+def commented_sql(comment: str, statement: str) -> str:
+    """A statement to be copied, and so on one line, under a comment that is wrapped."""
+    lines = textwrap.wrap(display.printable(comment), display.LINE_WIDTH - len("-- "))
+    return "".join(f"-- {line}\n" for line in lines) + f"{display.printable(statement)}\n"
 
 
 def remark(text: str) -> None:

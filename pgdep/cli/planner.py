@@ -8,8 +8,8 @@ import click
 
 from pgdep import Database
 from pgdep.cli import options
-from pgdep.cli.output import Output, progress_bar
-from pgdep.display import DEFAULT_ROWS, printable
+from pgdep.cli.output import Output, commented_sql, progress_bar
+from pgdep.display import DEFAULT_ROWS
 
 
 @click.command()
@@ -30,7 +30,7 @@ def suggest_statistics(db: Database, out: Output, **arguments: Any) -> None:
     # Not a table, which would wrap statements that are there to be copied.
     shown = found[: DEFAULT_ROWS if out.limit is None else out.limit or None]
     for suggestion in shown:
-        click.echo(f"-- {printable(suggestion.reason)}\n{printable(suggestion.ddl)}\n")
+        click.echo(commented_sql(suggestion.reason, suggestion.ddl))
     if len(shown) < len(found):
         click.echo(f"-- First {len(shown):,} of {len(found):,}. --limit 0 shows all.")
     click.echo(

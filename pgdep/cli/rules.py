@@ -9,6 +9,7 @@ import click
 from pgdep import Database
 from pgdep.cli import options
 from pgdep.cli.output import Output, progress_bar
+from pgdep.display import LONGEST_KEY
 
 
 @click.command()
@@ -54,7 +55,9 @@ def violations(db: Database, out: Output, **arguments: Any) -> None:
     Their Y is not the commonest among the rows with their X. X may be several columns: a,b.
     """
     rows = db.violations(**arguments)
-    if rows or out.format != "table":
+    if rows and len(rows[0].row_key) > LONGEST_KEY:
+        out.show(rows, "--key names the columns that identify a row; --format csv has them all.")
+    elif rows or out.format != "table":
         out.show(rows)
     else:
         out.say("No row breaks the rule.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import textwrap
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -48,13 +48,18 @@ class Graph:
     def __init__(self, links: Sequence[Link]) -> None:
         self.links = links
         names = list(dict.fromkeys(name for link in links for name in (link.x, link.y)))
-        texts = [textwrap.wrap(printable(name), _LINE_CHARACTERS) or [""] for name in names]
+        texts = [_lines(printable(name)) for name in names]
         reaches = np.array([_size(lines) / 2 + _MARGIN for lines in texts])
         widest = reaches.max(axis=0) + _MARGIN
         ends = np.array([(names.index(link.x), names.index(link.y)) for link in links])
         centres = layout(ends, 2 * widest[0] + 24) + widest
         self.boxes = dict(zip(names, map(Box, texts, centres, reaches), strict=True))
         self.width, self.height = (centres.max(axis=0) + widest).round().astype(int)
+
+
+def _lines(name: str) -> list[str]:
+    """Broken after a space or an underscore, where there is one."""
+    return re.findall(rf".{{1,{_LINE_CHARACTERS}}}(?:$|(?<=[ _]))|.{{{_LINE_CHARACTERS}}}", name)
 
 
 def _size(lines: Sequence[str]) -> Points:

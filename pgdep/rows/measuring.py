@@ -105,6 +105,7 @@ class PlanStep(Row):
         *("method", "pairs", "estimated_rows", "estimated_seconds"),
         *("estimated_memory_mb", "estimated_temp_mb", "columns"),
     )
+    spare = ("columns",)
 
     method: str
     pairs: int

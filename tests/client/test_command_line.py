@@ -173,6 +173,8 @@ def test_answers_are_in_words(run, conn):
     assert run("tau", "t", "a", "b", "--unit", "").stdout.startswith("a determines b.")
     assert run("tau", "t", "a", "c").stdout.startswith("There is no evidence that a predicts c.")
     assert run("violations", "t", "a", "b").stdout == "No row breaks the rule.\n"
+    conn.execute("CREATE VIEW wide AS SELECT *, 4 AS d, 5 AS e FROM t")
+    assert '{"a": 0, "b": 0, ...}' in run("violations", "wide", "a", "c").stdout
 
 
 def test_each_interface_words_a_remedy_that_works_in_it(run, db):
