@@ -13,6 +13,7 @@ from pgdep.local_server import LocalServer
 pytestmark = pytest.mark.usefixtures("orders")
 
 SEEN = "SELECT source_name, run_id, count(*) FROM pgdep.dependency_history GROUP BY 1, 2 ORDER BY 2"
+WATCHES = "SELECT count(*) FROM pg_event_trigger"
 
 
 @pytest.fixture
@@ -83,6 +84,31 @@ def test_a_watched_database_is_closed_at_once_and_can_be_dumped(
         assert as_role(superuser, "backup", cells) == [(0,)]
     pgdep.install(restored)
     assert pgdep.uninstall(restored, drop_results=True) == pgdep.__version__
+
+
+def test_the_watch_holds_up_no_ddl_and_serves_no_other_owner(watched, conn, admin, dsn):
+    refresh(conn)
+    warnings = []
+    conn.add_notice_handler(lambda notice: warnings.append(notice.message_primary))
+    with psycopg.connect(dsn) as reader:
+        reader.execute("TABLE pgdep.runs")
+        conn.execute("GRANT SELECT ON orders TO PUBLIC; ALTER TABLE orders ADD note text")
+        assert warnings == []
+        conn.execute("ALTER TABLE orders ENABLE ROW LEVEL SECURITY")
+        assert "could not guard" in warnings[0]
+    with pytest.raises(psycopg.errors.DependentObjectsStillExist):
+        admin.execute("ALTER FUNCTION pgdep._watch OWNER TO analyst")
+    admin.execute("DROP SCHEMA pgdep CASCADE")
+    assert one(admin, WATCHES) == 0
+
+
+def test_a_plain_owner_or_a_setting_means_no_watch(admin, dump, restore):
+    pgdep.install(admin)
+    assert one(admin, WATCHES) == 0
+    admin.execute("REASSIGN OWNED BY installer TO CURRENT_USER; SET pgdep.event_trigger = off")
+    pgdep.install(admin)
+    restored = restore(dump(dsn_of(admin), "--exclude-schema=pgdep"))
+    assert one(restored, "SELECT count(*) FROM orders") == 240
 
 
 def test_an_unwatched_one_is_closed_ahead_while_no_role_could_dump_it(conn, admin, bob, dump):
