@@ -20,7 +20,7 @@ CALLS = {
     "describe": "'t'",
     "tau": "'t', 'a', 'y'",
     "counts": "'t', 'a', 'y'",
-    "binary_rule": "'t', 'a', 'y', x_true => '1'",
+    "binary_rule": "'t', 'a', 'y', x_true => '1', y_true => (SELECT y::text FROM t LIMIT 1)",
     "shuffle": "'t', 'a', 'y', 1",
     "violations": "'t', 'a', 'y'",
     "drivers": "'t', 'y'",

@@ -29,7 +29,8 @@ BEGIN
                           ELSE dense_rank() OVER (PARTITION BY z ORDER BY x)::int END AS x,
                CASE WHEN y_is_ordered THEN width_bucket(y, y_levels)
                     ELSE dense_rank() OVER (PARTITION BY z ORDER BY y)::int END AS y
-        FROM unnest(cells.z, cells.x, cells.y, cells.n) AS cell (z, x, y, n)
+        FROM (SELECT unnest(cells.z), unnest(cells.x), unnest(cells.y), unnest(cells.n))
+            AS cell (z, x, y, n)
     ), strata AS (
         SELECT array_agg(x) AS xs, array_agg(y) AS ys, array_agg(n) AS counts
         FROM (SELECT * FROM numbered ORDER BY z, x, y) AS in_order GROUP BY z

@@ -102,6 +102,7 @@ CREATE FUNCTION pgdep._in_memory(request pgdep._request) RETURNS pgdep._request
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     request.parallel_safe := true;
+    request.partition_count := NULL;
     RETURN request;
 END
 $$;

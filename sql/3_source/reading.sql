@@ -1,5 +1,9 @@
 -- Runs a generated query that reads users' tables, or asks the planner about it.
 
+-- A worker takes about 70 kB for each partition, and its plan 11 kB of shared memory.
+CREATE FUNCTION pgdep._is_read_alone(request pgdep._request) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN coalesce((request).partition_count > 500, false);
+
 -- The SET clauses also undo the set_config calls. Values must print in a form that reads back the
 -- same. DateStyle keeps the caller's order of day and month for input. A parallel hash join would
 -- hold its table in shared memory.
@@ -12,11 +16,18 @@ DECLARE
     -- Assigned, since PERFORM would start an executor for each.
     memory CONSTANT text := set_config('work_mem', request.work_mem, true);
     path CONSTANT text := set_config('search_path', request.search_path, true);
+    workers CONSTANT text := current_setting('max_parallel_workers_per_gather');
 BEGIN
+    IF pgdep._is_read_alone(request) THEN
+        PERFORM set_config('max_parallel_workers_per_gather', '0', true);
+    END IF;
     IF request.kind = 'shards' THEN
         PERFORM set_config('enable_partitionwise_aggregate', 'on', true);
     END IF;
     RETURN QUERY EXECUTE query USING argument;
+    IF pgdep._is_read_alone(request) THEN
+        PERFORM set_config('max_parallel_workers_per_gather', workers, true);
+    END IF;
 END
 $$;
 
@@ -95,7 +106,8 @@ BEGIN
         IF seen > 2 * request.estimated_rows THEN
             request.estimated_rows := round(seen);
         END IF;
-        request.parallel_safe := plan ->> 'Node Type' = 'Gather';
+        request.parallel_safe :=
+            plan ->> 'Node Type' = 'Gather' AND NOT pgdep._is_read_alone(request);
     END IF;
     RETURN request;
 END

@@ -20,7 +20,9 @@ def test_hundreds_of_partitions(capped):
                     FROM generate_series(1, 12000) AS i"""
     )
     query = "SELECT n, tau FROM pgdep.scan('daily', unit => '{}') WHERE (x, y) = ('b', 'a')"
-    assert in_one_process(capped, query) == [(12000, 1)]
+    with capped.transaction():
+        assert capped.execute(query).fetchall() == [(12000, 1)]
+        assert capped.execute("SHOW max_parallel_workers_per_gather").fetchone() == ("2",)
     [(drawn,)] = capped.execute(
         "SELECT pgdep._rows_on_pages(pgdep._new_request('', %s), 0.2)", ["daily"]
     )
