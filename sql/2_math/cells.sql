@@ -44,12 +44,14 @@ $$;
 -- The cells of a count table that has all of its labels, in the order of the values.
 CREATE FUNCTION pgdep._listed_cells(cells pgdep._cells, sample float8 DEFAULT NULL)
 RETURNS SETOF pgdep.cell
-LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off AS $$
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off
+SET work_mem = '24MB' AS $$
     SELECT x_value, y_value, n, x_total::bigint, y_total::bigint, n / x_total,
            x_total * y_total / total, n * total / (x_total * y_total), sample
     FROM (SELECT *, sum(n::float8) OVER (PARTITION BY x) AS x_total,
                  sum(n::float8) OVER (PARTITION BY y) AS y_total, sum(n::float8) OVER () AS total
-          FROM unnest(cells.x, cells.y, cells.n) AS cell (x, y, n)) AS totalled
+          FROM (SELECT unnest(cells.x), unnest(cells.y), unnest(cells.n)) AS cell (x, y, n)
+    ) AS totalled
     JOIN unnest(cells.x_labels) WITH ORDINALITY AS x_labels (x_value, x) USING (x)
     JOIN unnest(cells.y_labels) WITH ORDINALITY AS y_labels (y_value, y) USING (y)
     ORDER BY x, y

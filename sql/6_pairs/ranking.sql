@@ -13,7 +13,8 @@ $$;
 CREATE FUNCTION pgdep._ranking_query(results text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     -- A NULL in the array would make each subscript walk it.
-    SELECT 'WITH results (result) AS MATERIALIZED (' || results || $sql$), adjusted AS MATERIALIZED (
+    SELECT 'WITH results (result) AS MATERIALIZED (' || results || $sql$
+        ), adjusted AS MATERIALIZED (
             SELECT array_replace(pgdep._q_values(array_agg(
                 CASE (result).status WHEN 'ok' THEN (result).p_value END)), NULL, -1)
             FROM results
