@@ -2,7 +2,8 @@
 
 Run `python -m benchmarks.costs` on a quiet machine. Each way counts tables of several sizes, the
 server times its functions, and the costs are fitted to those times by their relative error.
-It leaves out starting a call or a pass, planning a partition, and handing over a word.
+It leaves out starting a call or a pass, planning a partition, handing over a word, sorting a row
+and retesting a pair.
 """
 
 from collections import defaultdict

@@ -33,6 +33,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN CASE step
     WHEN 'measure a column' THEN 5e-4
     WHEN 'measure a job' THEN 3.5e-4
     WHEN 'measure a cell' THEN 1.2e-6
+    WHEN 'retest a pair' THEN 5e-4
     ELSE step::float8 END;  -- A misspelt step is an error.
 
 -- The most values that a survey lists for a column.

@@ -79,10 +79,11 @@ BEGIN
 END
 $$;
 
--- Each worker would hold a hash table of its own, and the cells have to be sorted anyway.
+-- Each worker would hold a hash table of its own, and the cells have to be sorted anyway. The sorts
+-- go to disk in any case, so they need little memory.
 CREATE FUNCTION pgdep._cells_by_sorting(request pgdep._request, query text) RETURNS pgdep._cells
 LANGUAGE sql STABLE SET enable_hashagg = off SET max_parallel_workers_per_gather = 0 AS $$
-    SELECT cells FROM pgdep._read(request, query) AS counted (cells pgdep._cells)
+    SELECT cells FROM pgdep._read(pgdep._frugal(request), query) AS counted (cells pgdep._cells)
 $$;
 
 CREATE FUNCTION pgdep._grouped_cells(

@@ -61,7 +61,9 @@ BEGIN
                + sum(steps.pairs) / greatest(1, cardinality(planned.jobs))::float8
                  * (pgdep._cost('start a call')
                     + pgdep._cost('plan a partition') * coalesce(request.partition_count, 0)
-                    + pgdep._cost('judge a column') * cardinality(columns)),
+                    + pgdep._cost('judge a column') * cardinality(columns))
+               + pgdep._cost('retest a pair') * sum(steps.pairs)
+                 * (request.unit IS DISTINCT FROM '{}')::int,
            min(query),
            ceil((least(processes, pgdep._room_for(max(memory))) * max(memory)
                  + a_pair * least(sum(steps.pairs), pgdep._most_pairs())
