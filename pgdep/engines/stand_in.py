@@ -87,10 +87,13 @@ class StandIn:
     def _supply(self, needs: Sequence[_Need]) -> None:
         keys_by_weight: dict[str | None, dict[Grouping, str]] = {}
         profiled = [need for need in needs if need["kind"] == "values"]
-        self._counter.survey([need["name"] for need in profiled], needs[0]["weight"])
+        if profiled:
+            self._counter.survey([need["name"] for need in profiled], profiled[0]["weight"])
         for need in needs:
             if need["kind"] == "values":
                 self._store(need["key"], [*map(json.dumps, self._profile(need))])
+            elif need["kind"] == "outcome":
+                self._store(need["key"], [json.dumps(need["outcome"])])
             else:
                 grouping = tuple(map(self._level, need["levels"]))
                 keys_by_weight.setdefault(need["weight"], {})[grouping] = need["key"]

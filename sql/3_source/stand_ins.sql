@@ -51,6 +51,15 @@ BEGIN
 END
 $$;
 
+-- Hands the client the outcome of some long work, to supply it when the call comes again.
+CREATE FUNCTION pgdep._hand_back(key text, outcome anyarray) RETURNS void
+LANGUAGE plpgsql STABLE SET extra_float_digits = 3 AS $$
+BEGIN
+    RAISE INFO 'pgdep needs' USING DETAIL = jsonb_build_object(
+        'kind', 'outcome', 'key', key, 'outcome', outcome::text);
+END
+$$;
+
 -- What the client is to group by. NULL for a constant, which has no name.
 CREATE FUNCTION pgdep._wanted_level(one pgdep._column) RETURNS jsonb
 LANGUAGE sql STABLE AS $$

@@ -179,6 +179,8 @@ DECLARE
     counted pgdep._counted;
     done int[];
     are_complete int[];
+    key text;
+    outcome pgdep._counted[];
 BEGIN
     IF coalesce(cardinality(jobs), 0) = 0 THEN
         RETURN;
@@ -186,6 +188,12 @@ BEGIN
     request := pgdep._for_counting(
         request, columns, ARRAY(SELECT DISTINCT unnest(given) FROM unnest(jobs)));
     IF request.kind = 'stand_in' THEN
+        key := sha256(textsend(ROW(request, columns, jobs, wanted, kept_cells)::text))::text;
+        outcome := pgdep._stored_supply(key, 0) #>> '{}';
+        IF outcome IS NOT NULL THEN
+            RETURN QUERY SELECT * FROM unnest(outcome);
+            RETURN;
+        END IF;
         -- Building a query asks the engine for its counts, and it is best asked for all at once.
         PERFORM pgdep._cells_query(request, ARRAY[columns[x]], columns[y],
                                    pgdep._columns_at(columns, given)) FROM unnest(jobs);
@@ -209,6 +217,9 @@ BEGIN
         LOOP
             done := done || counted.id;
             RETURN NEXT counted;
+            IF key IS NOT NULL THEN
+                outcome := array_append(outcome, counted);
+            END IF;
         END LOOP;
         IF words IS NOT NULL THEN
             CLOSE words;
@@ -227,5 +238,8 @@ BEGIN
             END IF;
         END LOOP;
     END LOOP;
+    IF key IS NOT NULL THEN
+        PERFORM pgdep._hand_back(key, outcome);
+    END IF;
 END
 $$;
