@@ -95,18 +95,18 @@ def scans(on: Targets) -> None:
 
 
 def untuned(on: Targets) -> None:
-    for path in ("chinook/track", "northwind/orders", "travel_se/travel_posts"):
+    for path in ("chinook/track", "northwind/orders"):
         table = on.bench.real(path)[0]
         on.run(f"VACUUM ANALYZE {table}")
         on.scan_against(path, table, ("numpy", ""))
-    for name in ("questionnaire", "claims"):
+    for name in ("travel_posts", "questionnaire", "claims"):
         on.scan_against(name, on.table(name), ("numpy", ""))
 
 
 def entities(on: Targets) -> None:
-    source = on.table("foreign_keys")
-    by_rows = on.in_sql("scan", source, options=", unit => '{}'")
-    show("Scan of foreign_keys", on.ours("scan", source), "ours by rows", by_rows, "0.4x / 0.67x")
+    for name in ("foreign_keys", "mushroom", "flights_15", "travel_posts"):
+        by_rows = on.in_sql("scan", on.table(name), options=", unit => '{}'")
+        show(f"Scan of {name}", on.ours("scan", name), "ours by rows", by_rows, "0.4x / 0.67x")
 
 
 def tau(on: Targets) -> None:

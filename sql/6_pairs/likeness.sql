@@ -15,11 +15,46 @@ CREATE TYPE pgdep._likeness AS (
     sorted_levels int       -- How many levels it has, if each forms one run.
 );
 
+-- The share of a table's rows on which likeness is measured, where `rows` would be read.
+CREATE FUNCTION pgdep._measured_share(request pgdep._request, rows float8) RETURNS float8
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN request.kind = 'table' AND request.weight IS NULL AND rows > 50000
+                THEN 20000 / rows ELSE 1 END
+$$;
+
+CREATE FUNCTION pgdep._thinned(request pgdep._request, share float8) RETURNS pgdep._request
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF share < 1 THEN
+        request := pgdep._where(
+            request, format('hashtid(ctid) & 1048575 < %s', ceil(1048576 * share)));
+        request.estimated_rows := request.estimated_rows * share;
+    END IF;
+    RETURN request;
+END
+$$;
+
+-- The scales of all rows, from those of a share that has n rows, in `groups` groups unless those
+-- are equal. Likeness is raised by about its standard error, so that the share's luck gives no
+-- false finding. That costs only effects far too weak to see in so many rows.
+CREATE FUNCTION pgdep._of_all_rows(
+    scales pgdep._scale[], share float8, n float8, groups float8 DEFAULT NULL
+) RETURNS pgdep._scale[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN share = 1 THEN scales ELSE ARRAY(
+        SELECT ROW(partners / share, reach / share, first + error, second + error)::pgdep._scale
+        FROM unnest(scales) WITH ORDINALITY, coalesce(groups, n / (partners + 1)) AS own,
+             LATERAL (SELECT CASE WHEN ordinality = cardinality(scales) THEN 0
+                                  ELSE (1 - share) * sqrt(own / n / greatest(1, n - own)) END)
+                 AS likely (error)
+        ORDER BY ordinality) END
+$$;
+
 -- From the result of a key predicting a column, in one entity of every `one_in`. share is that of
--- the rows that have a key.
+-- the rows that have a key, and `measured` that of those rows that were counted.
 CREATE FUNCTION pgdep._entity_likeness(
     turn int, place int, result pgdep.dependency, both_sums pgdep._both_sums, is_backward boolean,
-    share float8, one_in int
+    share float8, one_in int, measured float8 DEFAULT 1
 ) RETURNS pgdep._likeness
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
@@ -46,6 +81,10 @@ BEGIN
         ROW(partners, (partners + 1) * likeness.strata - 1, first,
             coalesce(pgdep._mu((sums.second).d, (sums.second).room), first)),
         ROW(of_key.squares / sums.n / agreeing - 1, 0, 0, 0)];
+    IF measured < 1 THEN
+        likeness.scales := pgdep._of_all_rows(
+            likeness.scales, measured, sums.n, result.x_levels * likeness.strata);
+    END IF;
     RETURN likeness;
 END
 $$;
@@ -105,6 +144,7 @@ DECLARE
     size CONSTANT float8 := units.total / greatest(1, grouped.levels);
     scanned CONSTANT int :=
         array_position(pgdep._levels_of(columns), pgdep._value_list(request.source, grouped.key));
+    measured CONSTANT float8 := pgdep._measured_share(request, units.total / one_in);
     likeness pgdep._likeness;
 BEGIN
     -- A row without a key is like no other. A few such rows can pass for one more entity.
@@ -132,10 +172,11 @@ BEGIN
         RETURN QUERY
         SELECT (one).* FROM (
             SELECT pgdep._entity_likeness(turn, second, forward, sums, false, CASE
-                WHEN one_in > 1 THEN 1 - coalesce(keyless, 0)
+                WHEN one_in > 1 OR measured < 1 THEN 1 - coalesce(keyless, 0)
                 ELSE least(1, ((forward).n + (forward).null_rows * request.drop_nulls::int)::float8
-                              / units.total) END, one_in)
-            FROM pgdep._pairs_with_key(request, units, grouped.key, columns, places)
+                              / units.total) END, one_in, measured)
+            FROM pgdep._pairs_with_key(
+                pgdep._thinned(request, measured), units, grouped.key, columns, places)
             WHERE (forward).n > 0 OFFSET 0) AS made (one);
     END IF;
 END

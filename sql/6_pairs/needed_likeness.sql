@@ -100,6 +100,11 @@ DECLARE
                INTERSECT SELECT unnest(screen.kept)));
     places int[] := ARRAY(SELECT unnest(pgdep._doubted_places(results, screen, clocks))
                           INTERSECT SELECT unnest(screen.alike));
+    -- A switch's effect must be told from the other column's wandering, which takes all rows.
+    share CONSTANT float8 := CASE
+        WHEN EXISTS (SELECT FROM unnest(results) WHERE x = ANY (screen.kept) AND x_levels < 5)
+        THEN 1
+        ELSE pgdep._measured_share(request, units.total) END;
     block pgdep._column;
     likenesses pgdep._likeness[];
 BEGIN
@@ -108,7 +113,8 @@ BEGIN
     END IF;
     columns := folded.columns;
     block := pgdep._block_column(request, units);
-    likenesses := ARRAY(SELECT pgdep._order_likenesses(request, units, block, columns, places));
+    likenesses :=
+        ARRAY(SELECT pgdep._order_likenesses(request, units, block, columns, places, share));
     -- Often only clocks are alike, and then the others need no counting.
     clocks := clocks || ARRAY(
         SELECT place FROM unnest(likenesses) AS one WHERE pgdep._is_time_itself(one));
@@ -116,7 +122,7 @@ BEGIN
                     EXCEPT SELECT unnest(places));
     IF places <> '{}' AND likenesses <> '{}' THEN
         likenesses := likenesses
-            || ARRAY(SELECT pgdep._order_likenesses(request, units, block, columns, places));
+            || ARRAY(SELECT pgdep._order_likenesses(request, units, block, columns, places, share));
     END IF;
     RETURN pgdep._with_runs(
         request, units, likenesses, block, pgdep._blocks(), columns, screen.drifting);

@@ -107,10 +107,10 @@ BEGIN
 END
 $$;
 
--- The likeness of some columns in 256, 64, 16, 8, 4 and 2 blocks of the order.
+-- The likeness of some columns in 256, 64, 16, 8, 4 and 2 blocks of the order, in a share of rows.
 CREATE FUNCTION pgdep._order_likenesses(
     request pgdep._request, units pgdep._units, block pgdep._column, columns pgdep._column[],
-    places int[]
+    places int[], share float8
 ) RETURNS SETOF pgdep._likeness
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -119,12 +119,14 @@ DECLARE
     likeness pgdep._likeness;
 BEGIN
     likeness.turn := cardinality(units.groupings);
+    request := pgdep._thinned(request, share);
+    units.total := units.total * share;
     FOR counted IN SELECT * FROM pgdep._block_tables(request, units, block, columns, places) LOOP
         EXIT WHEN (SELECT count(DISTINCT g) FROM unnest(counted.gs) AS g) < fewest_moments;
         likeness.place := counted.place;
-        likeness.scales := pgdep._scales(
+        likeness.scales := pgdep._of_all_rows(pgdep._scales(
             counted.zs, counted.gs, counted.ys, counted.ns, columns[counted.place].is_ordered,
-            '{1,4,16,32,64,128}', units.total::float8 / pgdep._blocks());
+            '{1,4,16,32,64,128}', units.total::float8 / pgdep._blocks()), share, units.total);
         SELECT CASE WHEN sum(last - first) <= max(last) - min(first) THEN count(*) END
         INTO likeness.sorted_levels
         FROM (SELECT min(g) AS first, max(g) AS last

@@ -182,6 +182,19 @@ def test_a_large_table_is_judged_like_a_small_one(db):
             assert result.unit == unit and result.naive_p < 0.01 < result.p_value
 
 
+def test_a_share_of_the_rows_shows_what_all_do(db):
+    db.query(
+        """CREATE TABLE large AS
+           SELECT 'c' || c AS customer, hashint4(c) & 3 AS label,
+                  hashint4(-c) / 4 > hashint4(-i) AS likes
+           FROM generate_series(1, 60000) AS i, abs(hashint4(i) % 200) AS c"""
+    )
+    db.query("CREATE VIEW wrapped AS TABLE large")
+    thinned, whole = (db.tau(source, "label", "likes") for source in ("large", "wrapped"))
+    assert thinned.unit == "customer" and thinned.naive_p < 0.01 < thinned.p_value
+    assert thinned.log10_p == pytest.approx(whole.log10_p, abs=0.2)
+
+
 def test_empty_last_pages_change_no_glimpse(db):
     drawn(db, designs.customers, count=900)
     glimpse = """SELECT pgdep._glimpsed_rows(
