@@ -147,6 +147,13 @@ def sticky(rng: Generator) -> Columns:
     return dated(x, y)
 
 
+def periods(rng: Generator) -> Columns:
+    """x and the level of y are drawn again every 20 rows, which no column tells."""
+    period = np.arange(3000) // 20
+    y = 0.6 * rng.normal(size=150)[period] + rng.normal(size=3000)
+    return dated(rng.integers(6, size=150)[period], y > 0)
+
+
 def switch(rng: Generator, phi: float = 0, drift: float = 0, effect: float = 0) -> Columns:
     """x changes once, halfway."""
     x = np.arange(3000) >= 1500
@@ -223,6 +230,7 @@ DESIGNS = (
     Design("time: AR 0.9", partial(series, phi=0.9)),
     Design("time: AR 0.9, in halves", partial(series, phi=0.9, in_halves=True)),
     Design("time: sticky categories", sticky),
+    Design("time: shared periods", periods),
     Design("time: a switch, AR 0.9", partial(switch, phi=0.9)),
     Design("time: a switch, AR 0.99", partial(switch, phi=0.99)),
     Design("time: a switch, a faint drift", partial(switch, drift=0.15)),

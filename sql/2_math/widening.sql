@@ -75,14 +75,12 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
 $$;
 
 -- xs and ys are the columns' scales along nested groups, the smallest first. A shell is the pairs
--- of rows that first meet at one scale.
+-- of rows that first meet at one scale. The excess is multiplied by the allowance.
 CREATE FUNCTION pgdep._widening(
-    sums pgdep._sums, x_levels float8, xs pgdep._scale[], ys pgdep._scale[]
+    sums pgdep._sums, x_levels float8, xs pgdep._scale[], ys pgdep._scale[], allowance float8
 ) RETURNS pgdep._widening
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
-    -- Likeness that falls off within a shell adds more than its mean says.
-    allowance CONSTANT float8 := CASE WHEN cardinality(xs) > 2 THEN 1.25 ELSE 1 END;
     widening pgdep._widening := ROW('{0,0}'::float8[], '{0,0}'::float8[], 0);
     score pgdep._statistic;
     x pgdep._scale;

@@ -94,7 +94,10 @@ BEGIN
     cause.turn := x.turn;
     cause.origin := origin;
     cause.entities := x.entities;
-    cause.widening := pgdep._widening(open.sums, open.x_levels, xs, ys);
+    -- Likeness that falls off within a shell adds more than its mean says, and most if both columns
+    -- change at the same moments, as with a weekly offer and weekly moods.
+    cause.widening := pgdep._widening(open.sums, open.x_levels, xs, ys, CASE
+        WHEN cardinality(xs) = 2 THEN 1 WHEN scales IS NOT NULL THEN 1.25 ELSE 2.1 END);
     RETURN CASE WHEN (cause.widening).shift >= least_shift OR origin = 'named'
                      OR origin = 'declared' AND cause.is_permutable THEN cause END;
 END
