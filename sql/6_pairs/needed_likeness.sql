@@ -76,7 +76,7 @@ LANGUAGE plpgsql STABLE AS $$
 BEGIN
     places := ARRAY(SELECT place FROM unnest(places) AS place WHERE columns[place].is_ordered);
     IF places = '{}' OR (pgdep._column_type(request.source, units.order_by)).category = 'D' THEN
-        RETURN '{}';
+        RETURN '{}'::int[];
     END IF;
     RETURN ARRAY(
         SELECT place FROM unnest(places, pgdep._rising_shares(
@@ -105,11 +105,12 @@ DECLARE
         WHEN EXISTS (SELECT FROM unnest(results) WHERE x = ANY (screen.kept) AND x_levels < 5)
         THEN 1
         ELSE pgdep._measured_share(request, units.total) END;
+    held CONSTANT text := current_setting('pgdep.values', true);
     block pgdep._column;
     likenesses pgdep._likeness[];
 BEGIN
     IF places = '{}' THEN
-        RETURN '{}';
+        RETURN '{}'::pgdep._likeness[];
     END IF;
     columns := folded.columns;
     block := pgdep._block_column(request, units);
@@ -124,8 +125,11 @@ BEGIN
         likenesses := likenesses
             || ARRAY(SELECT pgdep._order_likenesses(request, units, block, columns, places, share));
     END IF;
-    RETURN pgdep._with_runs(
+    likenesses := pgdep._with_runs(
         request, units, likenesses, block, pgdep._blocks(), columns, screen.drifting);
+    -- The blocks' edges are forgotten, and what the caller left unlogged is not.
+    PERFORM set_config('pgdep.values', coalesce(held, ''), true);
+    RETURN likenesses;
 END
 $$;
 

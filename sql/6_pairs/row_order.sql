@@ -161,6 +161,7 @@ DECLARE
                                      CASE WHEN pgdep._is_one_heap(request) THEN 'ctid' END);
     type CONSTANT text :=
         coalesce((pgdep._column_type(request.source, units.order_by)).name, 'tid');
+    edges text;
     block pgdep._column;
 BEGIN
     IF NOT pgdep._sees_rows(request) THEN
@@ -172,15 +173,13 @@ BEGIN
     ELSIF units.total > 4 * pgdep._sample_rows() THEN
         request := (pgdep._fixed_sample(pgdep._unsampled(request))).drawn;
     END IF;
-    -- The edges are values of the table. In a query's text they could reach the server's log.
-    PERFORM set_config('pgdep.block_edges', coalesce(edges, '{}'), true)
-    FROM pgdep._read(request, format(
+    SELECT coalesce(cuts, '{}') INTO edges FROM pgdep._read(request, format(
         'SELECT (percentile_disc(%L::float8[]) WITHIN GROUP (ORDER BY %s))::text %s',
         ARRAY(SELECT generate_series(1, blocks - 1)::float8 / blocks), moment,
-        pgdep._rows_from(request))) AS cut (edges text);
+        pgdep._rows_from(request))) AS cut (cuts text);
     block := pgdep._integer_column(format(
-        $sql$least(width_bucket((%s)::%s, (SELECT current_setting('pgdep.block_edges')::%2$s[])),
-                   %s)$sql$, moment, type, blocks - 1));
+        'least(width_bucket((%s)::%s, %s), %s)', moment, type, pgdep._unlogged(edges, type || '[]'),
+        blocks - 1));
     block.name := 'block';
     block.kind := 'binned';
     RETURN block;
