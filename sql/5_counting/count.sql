@@ -189,7 +189,7 @@ BEGIN
         request, columns, ARRAY(SELECT DISTINCT unnest(given) FROM unnest(jobs)));
     IF request.kind = 'stand_in' THEN
         key := sha256(textsend(ROW(request, columns, jobs, wanted, kept_cells)::text))::text;
-        outcome := pgdep._stored_supply(key, 0) #>> '{}';
+        outcome := (pgdep._stored_supply(key, 0) #>> '{}')::pgdep._counted[];
         IF outcome IS NOT NULL THEN
             RETURN QUERY SELECT * FROM unnest(outcome);
             RETURN;
