@@ -126,6 +126,14 @@ def test_a_copy_has_one_edge_and_the_finer_column_points(conn, db, rng):
     assert (coarser.x, coarser.y, coarser.direction, coarser.mu) == ("a", "c", "x->y", 1)
 
 
+def test_near_twins_leave_one_link_to_what_they_predict(conn, db, rng):
+    """The rows in which the twins differ are as good evidence for one as for the other."""
+    a = rng.integers(4, size=3000)
+    y = noisy(rng, a // 2, 0.7, 2)
+    create(conn, "t", a=noisy(rng, a, 0.02, 4), b=noisy(rng, a, 0.02, 4), y=y)
+    assert skeleton(db.network("t")) in ({"ab", "ay"}, {"ab", "by"})
+
+
 def test_a_value_that_the_survey_misses_is_still_counted(conn, db):
     conn.execute("""
         SELECT setseed(0.1);

@@ -5,8 +5,7 @@ CREATE TYPE pgdep._found_rule AS (x int, y int, mu float8, n bigint, levels bigi
 -- The rules that hold exactly or nearly, and not by chance. Each leaves out its rows with a NULL.
 CREATE FUNCTION pgdep._table_rules(explored pgdep._explored, left_out text[])
 RETURNS pgdep._found_rule[]
--- Counting would report its progress as that of a whole call.
-LANGUAGE sql STABLE SET client_min_messages = notice AS $$
+LANGUAGE sql STABLE AS $$
     WITH likely AS (
         SELECT DISTINCT least(x.place, y.place) AS a, greatest(x.place, y.place) AS b
         FROM unnest(explored.sketches) AS x, unnest(explored.sketches) AS y

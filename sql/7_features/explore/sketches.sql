@@ -139,6 +139,8 @@ DECLARE
 BEGIN
     explored.source := source;
     explored.request := pgdep._new_request(caller_path, source, nulls => 'drop');
+    -- Progress is reported by tables, and not by what is counted in each.
+    explored.request.progress := 0;
     SELECT relname, (relkind = 'p' OR relkind = 'r' AND NOT relhassubclass)
                     AND (explored.request).kind <> 'shards' AND NOT row_security_active(source)
     INTO explored.name, explored.takes_constraints FROM pg_class WHERE oid = source;

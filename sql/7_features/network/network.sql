@@ -45,6 +45,7 @@ SET work_mem = '64MB' SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     names CONSTANT text[] := ARRAY(SELECT name FROM unnest(columns));
     known float8[] := array_fill(0, ARRAY[cardinality(names), cardinality(names)]);
+    doubts float8[] := known;
     levels float8[] := array_fill(1, ARRAY[cardinality(names)]);
     links pgdep._link[] := pgdep._links(request, names, results);
     -- Given its copy, a column has nothing left to test, so a copy would repeat all of its links.
@@ -56,6 +57,8 @@ BEGIN
     FOREACH one IN ARRAY links LOOP
         known[one.b][one.a] := (one.result).theil_u;
         known[one.a][one.b] := (one.reverse).theil_u;
+        doubts[one.a][one.b] := one.log10_p;
+        doubts[one.b][one.a] := one.log10_p;
         levels[one.a] := greatest(levels[one.a], (one.result).x_levels);
         levels[one.b] := greatest(levels[one.b], (one.result).y_levels);
     END LOOP;
@@ -77,7 +80,7 @@ BEGIN
             request, columns, ARRAY(SELECT DISTINCT unnest(ARRAY[a, b]) FROM unnest(links)));
         FOR size IN 1 .. max_given LOOP
             links := pgdep._unexplained_links(
-                request, columns, coded, links, size, known, levels, alpha, min_mu);
+                request, columns, coded, links, size, known, doubts, levels, alpha, min_mu);
         END LOOP;
     END IF;
 

@@ -46,10 +46,18 @@ LANGUAGE sql IMMUTABLE AS $$
     ) END
 $$;
 
+-- Whether z nearly determines a, but is less surely linked to b. It must not explain a's link to b
+-- away, since a may do the same to its own, and b would be left with neither.
+CREATE FUNCTION pgdep._is_weaker_twin(known float8[], doubts float8[], z int, a int, b int)
+RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT known[a][z] >= 0.6 AND (doubts[z][b], z) > (doubts[a][b], a)
+$$;
+
 -- The sets of `size` neighbours that might explain each link away, the likeliest first.
--- known[a][z] is the share of the entropy of a that z explains.
+-- known[a][z] is the share of the entropy of a that z explains, and doubts[a][z] their log10_p.
 CREATE FUNCTION pgdep._separating_sets(
-    links pgdep._link[], size int, known float8[], levels float8[]
+    links pgdep._link[], size int, known float8[], doubts float8[], levels float8[]
 ) RETURNS TABLE (link int, given int[], rank bigint)
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
@@ -72,6 +80,8 @@ BEGIN
         FROM numbered, unnest(ARRAY[a, b]) AS node JOIN neighbours USING (node),
              pgdep._subsets(ARRAY(
                  SELECT z FROM unnest(others) AS z WHERE z NOT IN (a, b)
+                   AND NOT pgdep._is_weaker_twin(known, doubts, z, a, b)
+                   AND NOT pgdep._is_weaker_twin(known, doubts, z, b, a)
                  ORDER BY least(known[a][z] / of_a, known[b][z] / of_b) DESC, z
                  LIMIT most_neighbours), size) AS subset
     ), promising AS (
@@ -91,7 +101,8 @@ $$;
 -- is removed, so the order of the columns does not matter.
 CREATE FUNCTION pgdep._unexplained_links(
     request pgdep._request, columns pgdep._column[], coded pgdep._coded_rows,
-    links pgdep._link[], size int, known float8[], levels float8[], alpha float8, min_mu float8
+    links pgdep._link[], size int, known float8[], doubts float8[], levels float8[], alpha float8,
+    min_mu float8
 ) RETURNS pgdep._link[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -104,7 +115,7 @@ DECLARE
 BEGIN
     SELECT array_agg(ROW(link, (links[link]).a, (links[link]).b, given)::pgdep._job),
            array_agg(rank)
-    INTO jobs, ranks FROM pgdep._separating_sets(links, size, known, levels);
+    INTO jobs, ranks FROM pgdep._separating_sets(links, size, known, doubts, levels);
     -- Most links that go, go at their first sets. Later sets are for links that are weakening.
     FOREACH last_rank IN ARRAY ARRAY[1, always_tried, 2147483647] LOOP
         FOR outcome IN
