@@ -190,11 +190,14 @@ def test_pairs_that_are_spared_hold_no_rule(conn, db):
         least = 0.55 if found is spared else 0.7
         expected = {(rule.x, rule.y) for rule in counted if rule.mu >= least}
         assert {(rule.x, rule.y) for rule in found} == expected > {("person", "home")}
-    kept = conn.execute("""
-        SELECT cardinality(firsts) FROM pgdep._new_request('public', 't') AS plain,
-            pgdep._readable_columns('t') AS names, pgdep._with_estimate(plain, names) AS request,
-            pgdep._hopeful_pairs(request, pgdep._unbinned_columns(request, names), 0.7, NULL)""")
-    assert kept.fetchone()[0] < 36 * 2 / 3
+    hopeful = """
+        SELECT ARRAY(SELECT (unnest(firsts), unnest(seconds))::text ORDER BY 1)
+        FROM pgdep._new_request('public', 't') AS plain, pgdep._readable_columns('t') AS names,
+            jsonb_populate_record(pgdep._with_estimate(plain, names),
+                                  jsonb_build_object('work_mem', %s::text)) AS request,
+            pgdep._hopeful_pairs(request, pgdep._unbinned_columns(request, names), 0.7, NULL)"""
+    whole, in_slices = (conn.execute(hopeful, [size]).fetchone()[0] for size in ("64MB", "1MB"))
+    assert whole == in_slices and len(whole) < 36 * 2 / 3
     for options in ("nulls => 'level'", """nulls => 'drop', bins => '{"person": 4}'"""):
         [[reported]] = conn.execute(
             f"SELECT content FROM pgdep._report('t', '{{rules}}', 0.05, 0.01, {options}, "

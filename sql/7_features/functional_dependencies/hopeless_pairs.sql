@@ -114,6 +114,10 @@ DECLARE
     -- From about here, a pair's cells take longer to measure than its rows take to bound.
     many_values CONSTANT float8 := greatest(20, least(5000, request.estimated_rows / 3000));
     xs_a_query CONSTANT int := 4;
+    -- The values of x whose sums fit in a hash table. More are read in slices, sparing the disk.
+    room CONSTANT float8 :=
+        1.5 * pg_size_bytes(request.work_mem) / (150 + 32 * cardinality(columns));
+    most_slices CONSTANT int := 16;
     -- A hair more, so that rounding drops no rule.
     share_left CONSTANT float8 := 1 - min_mu + 1e-6;
     large int[];
@@ -147,19 +151,26 @@ BEGIN
           -- mu is at most pdep, and N pdep at most the root of K times y's squares.
           AND sqrt(x.levels * y.squares) >= (1 - share_left) * (x.n + y.n - rows)
     ), batches AS (
-        SELECT array_agg(DISTINCT x) AS xs, array_agg(DISTINCT y) AS ys
-        FROM (SELECT x, y, (dense_rank() OVER (ORDER BY levels DESC, x) - 1) / xs_a_query AS batch
+        SELECT array_agg(DISTINCT x) AS xs, array_agg(DISTINCT y) AS ys,
+               least(most_slices, ceil(max(levels) / room))::int AS slices
+        FROM (SELECT *, CASE WHEN levels > room / xs_a_query THEN -x ELSE
+                            (dense_rank() OVER (ORDER BY levels, x) - 1) / xs_a_query END AS batch
               FROM open LEFT JOIN unnest(known.bounds) USING (x, y)
               WHERE least_w IS NULL AND ARRAY[x, y] && large) AS unbounded
         GROUP BY batch
     ), bounds AS (
         SELECT * FROM unnest(known.bounds)
         UNION ALL
-        SELECT * FROM pgdep._read_all(request, ARRAY(
+        SELECT x, y, sum(least_w), sum(followers) FROM pgdep._read_all(request, ARRAY(
             SELECT pgdep._bounds_query(
-                request, columns, (SELECT pgdep._halves(request, columns)), xs, ys) FROM batches
+                CASE slices WHEN 1 THEN request ELSE pgdep._where(request, format(
+                    '(%s & 65535) %% %s = %s', pgdep._value_hash(columns[xs[1]]), slices, slice))
+                END,
+                columns, (SELECT pgdep._halves(request, columns)), xs, ys)
+            FROM batches, generate_series(0, slices - 1) AS slice ORDER BY cardinality(xs) DESC
         ), 'x int, y int, least_w float8, followers float8', 5e-7 * rows * cardinality(large))
             AS found (x int, y int, least_w float8, followers float8)
+        GROUP BY x, y
     ), kept (first, second) AS (
         SELECT DISTINCT least(x, y), greatest(x, y) FROM open LEFT JOIN bounds USING (x, y)
         GROUP BY x, y
