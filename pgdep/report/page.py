@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -77,6 +78,15 @@ def render(contents: Contents) -> Report:
 
 def filled(template: str, /, **values: Any) -> str:
     """A template's page, in which Jinja has escaped every value."""
+    return (
+        _environment()
+        .get_template(template)
+        .render(values, made=datetime.now(UTC), version=__version__)
+    )
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("pgdep.report"),
         autoescape=True,
@@ -108,9 +118,7 @@ def filled(template: str, /, **values: Any) -> str:
     environment.tests.update(
         significant=is_significant, notable=is_notable, news=_is_news, false_lead=_is_false_lead
     )
-    return environment.get_template(template).render(
-        values, made=datetime.now(UTC), version=__version__
-    )
+    return environment
 
 
 def _is_news(row: Relationship) -> bool:
