@@ -3,7 +3,7 @@
 Run `python -m benchmarks.costs` on a quiet machine. Each way counts tables of several sizes, the
 server times its functions, and the costs are fitted to those times by their relative error.
 It leaves out starting a call or a pass, planning a partition, handing over a word, sorting a row
-and retesting a pair.
+and retesting.
 """
 
 from collections import defaultdict

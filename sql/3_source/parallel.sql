@@ -107,17 +107,6 @@ BEGIN
 END
 $$;
 
--- The request for queries that hold much besides their sorts and hash tables. They run one at a
--- time, and spill sooner.
-CREATE FUNCTION pgdep._frugal(request pgdep._request) RETURNS pgdep._request
-LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-    request.parallel_safe := false;
-    request.work_mem := (pg_size_bytes(request.work_mem) / 1024 / 3)::text || 'kB';
-    RETURN request;
-END
-$$;
-
 -- How many processes share a request's passes.
 CREATE FUNCTION pgdep._processes(request pgdep._request) RETURNS int
 LANGUAGE sql STABLE AS $$

@@ -34,6 +34,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN CASE step
     WHEN 'measure a job' THEN 3.5e-4
     WHEN 'measure a cell' THEN 1.2e-6
     WHEN 'retest a pair' THEN 5e-4
+    WHEN 'retest a value' THEN 1e-7
     ELSE step::float8 END;  -- A misspelt step is an error.
 
 -- The most values that a survey lists for a column.

@@ -112,13 +112,17 @@ DECLARE
         share / (SELECT sum(cost + measuring_cost) FROM unnest(passes));
     memory record;
 BEGIN
+    -- These come first, while the process holds little else.
+    FOR turn IN 1 .. coalesce(cardinality(parted.large), 0) LOOP
+        RETURN NEXT pgdep._large_job(work, parted.large[turn]);
+    END LOOP;
     IF unread <> '{}' THEN
         work.fields := pgdep._fields(work.codings, unread);
         memory := pgdep._read_into_memory(work.request, work.codings, work.fields);
         IF memory.words IS NULL OR memory.total > 2 * (work.request).estimated_rows + 10000 THEN
             work.request.estimated_rows := memory.total;
             memory := NULL;
-            RETURN QUERY SELECT * FROM pgdep._run_jobs(work, NULL, jobs, share);
+            RETURN QUERY SELECT * FROM pgdep._run_jobs(work, NULL, parted.small, share);
             RETURN;
         END IF;
         OPEN words SCROLL FOR SELECT memory.words;
@@ -140,9 +144,6 @@ BEGIN
     IF unread <> '{}' THEN
         CLOSE words;
     END IF;
-    FOR turn IN 1 .. coalesce(cardinality(parted.large), 0) LOOP
-        RETURN NEXT pgdep._large_job(work, parted.large[turn]);
-    END LOOP;
 END
 $$;
 

@@ -50,7 +50,7 @@ $$;
 
 -- The query for one _cells value, with labels for the first `labelled` levels of x and y. Unless
 -- all are wanted, a table with more cells than that, or with very long labels, has the first 3.
--- Without labels, the cells are not stored to be read again.
+-- With 0 it has none, which spares storing the cells for a second reading.
 CREATE FUNCTION pgdep._cells_query(
     request pgdep._request, xs pgdep._column[], y pgdep._column, given pgdep._column[],
     labelled int DEFAULT 3

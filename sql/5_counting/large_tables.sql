@@ -15,8 +15,11 @@ DECLARE
         FROM unnest(columns));
     new_share float8;
 BEGIN
-    IF request.kind NOT IN ('table', 'view') OR cardinality(columns) = 0
-       OR request.estimated_rows <= pgdep._many_cells() THEN
+    IF request.kind NOT IN ('table', 'view') OR cardinality(columns) = 0 THEN
+        RETURN 0;
+    END IF;
+    request := pgdep._with_estimate(request, '{}');
+    IF request.estimated_rows <= pgdep._many_cells() THEN
         RETURN 0;
     END IF;
     -- New cells come no more often later than in the second half of the glimpse.
@@ -62,10 +65,8 @@ DECLARE
     counted CONSTANT pgdep._column[] :=
         CASE WHEN NOT pgdep._is_skipped_key(xs, labelled) THEN xs END
         || CASE WHEN NOT pgdep._is_skipped_key(ARRAY[y], labelled) THEN ARRAY[y] END || given;
-    cells bigint;
+    cells CONSTANT bigint := pgdep._cells_that_occur(request, counted, most);
 BEGIN
-    request := pgdep._with_estimate(request, '{}');
-    cells := pgdep._cells_that_occur(request, counted, most);
     IF cells > most THEN
         RETURN NULL;
     ELSIF cells > pgdep._many_cells() THEN
@@ -79,11 +80,10 @@ BEGIN
 END
 $$;
 
--- Each worker would hold a hash table of its own, and the cells have to be sorted anyway. The sorts
--- go to disk in any case, so they need little memory.
+-- Each worker would hold a hash table of its own, and the cells have to be sorted anyway.
 CREATE FUNCTION pgdep._cells_by_sorting(request pgdep._request, query text) RETURNS pgdep._cells
 LANGUAGE sql STABLE SET enable_hashagg = off SET max_parallel_workers_per_gather = 0 AS $$
-    SELECT cells FROM pgdep._read(pgdep._frugal(request), query) AS counted (cells pgdep._cells)
+    SELECT cells FROM pgdep._read(request, query) AS counted (cells pgdep._cells)
 $$;
 
 CREATE FUNCTION pgdep._grouped_cells(

@@ -5,12 +5,19 @@ CREATE FUNCTION pgdep._most_axes() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL S
 
 -- Testing so many entities takes about half of the memory that a call may have.
 CREATE FUNCTION pgdep._many_entities() RETURNS int
-LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 150000;
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 120000;
 
--- The request under which so many entities are tested.
+-- The request under which so many entities are tested. Their queries have several sorts and hash
+-- tables, so those of many run one at a time, and spill sooner.
 CREATE FUNCTION pgdep._for_entities(request pgdep._request, entities float8) RETURNS pgdep._request
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE WHEN entities > pgdep._many_entities() THEN pgdep._frugal(request) ELSE request END
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    IF entities > pgdep._many_entities() THEN
+        request.parallel_safe := false;
+        request.work_mem := (pg_size_bytes(request.work_mem) / 1024 / 3)::text || 'kB';
+    END IF;
+    RETURN request;
+END
 $$;
 
 -- The query for an array of _entity. `counted`, which is read twice, gives the key's columns, the

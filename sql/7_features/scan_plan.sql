@@ -20,6 +20,7 @@ DECLARE
     codings pgdep._coding[];
     parted record;
     processes int;
+    retesting float8 := 0;
 BEGIN
     request := pgdep._reaching_pgvector(
         pgdep._with_estimate(request, pgdep._scanned_names(request, wanted)));
@@ -29,6 +30,13 @@ BEGIN
     planned := pgdep._pair_jobs(request, columns, pairs.firsts, pairs.seconds);
     codings := pgdep._first_codings(request, planned.columns, planned.jobs, 0);
     parted := pgdep._jobs_by_size(request, codings, planned.jobs);
+    IF request.unit IS DISTINCT FROM '{}' THEN
+        -- A key or two are likely to matter, if there are any, and are counted against each column.
+        SELECT pgdep._cost('retest a pair') * cardinality(planned.jobs)
+               + pgdep._cost('retest a value') * request.estimated_rows * count(*)
+                 * least(2, count(*) FILTER (WHERE may_be_entity)) / processes
+        INTO retesting FROM unnest(columns);
+    END IF;
 
     RETURN QUERY
     WITH steps AS (
@@ -56,14 +64,12 @@ BEGIN
                FROM (SELECT DISTINCT unnest(places) FROM steps AS same
                      WHERE same.method = steps.method ORDER BY 1) AS used (place)),
            request.estimated_rows::bigint,
-           -- Columns are judged before the steps. The steps share that time by their pairs.
+           -- The steps share the time before and after them by their pairs.
            sum(cost) / least(processes, pgdep._room_for(max(memory)))
                + sum(steps.pairs) / greatest(1, cardinality(planned.jobs))::float8
                  * (pgdep._cost('start a call')
                     + pgdep._cost('plan a partition') * coalesce(request.partition_count, 0)
-                    + pgdep._cost('judge a column') * cardinality(columns))
-               + pgdep._cost('retest a pair') * sum(steps.pairs)
-                 * (request.unit IS DISTINCT FROM '{}')::int,
+                    + pgdep._cost('judge a column') * cardinality(columns) + retesting),
            min(query),
            ceil((least(processes, pgdep._room_for(max(memory))) * max(memory)
                  + a_pair * least(sum(steps.pairs), pgdep._most_pairs())

@@ -100,6 +100,20 @@ def test_work_mem_raises_the_limit_on_the_rows_of_measure(conn, admin):
     assert conn.execute(query).fetchone() == (900,)
 
 
+def test_a_scan_gives_its_shared_room_back(conn, admin, t):
+    admin.execute(
+        """CREATE OR REPLACE FUNCTION pgdep._has_shared_room(bytes int) RETURNS boolean
+           LANGUAGE plpgsql STABLE AS $$
+           BEGIN RAISE NOTICE 'asked'; RETURN pg_try_advisory_xact_lock(1); END $$"""
+    )
+    notices = []
+    conn.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    with conn.transaction():
+        conn.execute("SELECT FROM pgdep.scan('t', unit => '{}')")
+        assert "asked" in notices
+        assert admin.execute("SELECT pg_try_advisory_xact_lock(1)").fetchone() == (True,)
+
+
 def test_rows_go_to_workers_only_while_there_is_shared_room(conn, admin):
     has_room = "SELECT pgdep._has_shared_room(12000000)"
     with conn.transaction(), admin.transaction():

@@ -45,6 +45,26 @@ def test_a_thousand_strata(capped):
     assert in_one_process(capped, query) == [("a",), ("product",), ("state",)]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("capped", [250], indirect=True)
+def test_a_pair_of_over_a_million_cells(capped):
+    capped.execute(
+        """CREATE TABLE grid AS SELECT 'x' || i / 1000 AS x, 'y' || i % 1000 AS y
+           FROM generate_series(0, 1199999) AS i; ANALYZE grid"""
+    )
+    query = "SELECT x_levels, y_levels, pdep FROM pgdep.tau('grid', 'x', 'y')"
+    assert capped.execute(query).fetchall() == [(1200, 1000, pytest.approx(1 / 1000))]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("capped", [400], indirect=True)
+def test_a_scan_of_700_columns(capped):
+    """They are identifiers, whose rows take as much memory as any, and little time."""
+    names = ", ".join(f"'a' || (i + {place}) % 95 AS c{place}" for place in range(700))
+    capped.execute(f"CREATE TABLE broad AS SELECT {names} FROM generate_series(1, 100) AS i")
+    assert capped.execute("SELECT count(*) FROM pgdep.scan('broad')").fetchone() == (700 * 699,)
+
+
 @pytest.mark.parametrize("capped", [150], indirect=True)
 def test_columns_that_hardly_repeat_are_not_counted(capped):
     names = ", ".join(f"md5((i + {place})::text) AS name{place}" for place in range(8))

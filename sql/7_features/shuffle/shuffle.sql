@@ -60,7 +60,7 @@ DECLARE
     observed_score numeric;
 BEGIN
     -- A dozen sorts and hash tables would each take all of work_mem.
-    PERFORM set_config('work_mem', '16MB', true) WHERE cardinality(counts) > 500000;
+    PERFORM set_config('work_mem', '16MB', true) WHERE cardinality(counts) > 250000;
     WITH cells AS (
         SELECT stratum, entity IS NULL AS is_row, y, n,
                dense_rank() OVER (ORDER BY stratum, x)::int AS level,
