@@ -7,14 +7,13 @@ CREATE FUNCTION pgdep._most_axes() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL S
 CREATE FUNCTION pgdep._many_entities() RETURNS int
 LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 120000;
 
--- The request under which so many entities are tested. Their queries have several sorts and hash
--- tables, so those of many run one at a time, and spill sooner.
+-- The request under which so many entities are tested. With many, one query runs at a time.
 CREATE FUNCTION pgdep._for_entities(request pgdep._request, entities float8) RETURNS pgdep._request
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     IF entities > pgdep._many_entities() THEN
         request.parallel_safe := false;
-        request.work_mem := (pg_size_bytes(request.work_mem) / 1024 / 3)::text || 'kB';
+        request := pgdep._spilling_sooner(request);
     END IF;
     RETURN request;
 END

@@ -140,6 +140,9 @@ BEGIN
     known := pgdep._bounds_from_scan(request, columns, scanned);
     totals := pgdep._column_totals(request, columns, known.totals);
     rows := pgdep._counted_rows(request);
+    IF (SELECT max(levels) FROM unnest(totals)) > pgdep._most_levels() THEN
+        request := pgdep._spilling_sooner(request);
+    END IF;
 
     WITH open AS MATERIALIZED (
         -- EW is V (N - K) / (N - 1), and V does not grow as rows are dropped.
