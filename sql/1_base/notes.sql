@@ -60,6 +60,8 @@ BEGIN
 
         -- Units.
         WHEN 'unit' THEN 'p_value counts the {{entities}} values of {{unit}}, not rows.'
+        WHEN 'entities_drawn' THEN
+            'To bound its memory, the test uses a fixed sample of {{entities}} entities.'
         WHEN 'unit_untestable' THEN
             'Not testable: every shuffle among the values of {{unit}} would give the same score.'
         WHEN 'alike_in_unit' THEN 'p_value allows for rows of one {{unit}} being alike.'

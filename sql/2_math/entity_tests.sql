@@ -4,6 +4,7 @@ CREATE TYPE pgdep._entity_tests AS (
     place int,              -- Which x.
     entities float8,
     rows float8,
+    drawn float8,           -- How many of the entities were tested, if not all.
     log_p float8,           -- The default: the entity test, or with it the pooled one.
     reverse_log_p float8,   -- The same for y predicting x.
     coarse boolean,
@@ -189,8 +190,10 @@ $$;
 
 -- Each x of the entities against their y. Unless complete, only what the default needs is done;
 -- two columns of the entity itself then get the plain test, as they would in its own table.
+-- all_totals counts the entities and the rows from which these were drawn.
 CREATE FUNCTION pgdep._test_entities(
-    entities pgdep._entity[], complete boolean, y_follows_degree boolean DEFAULT false
+    entities pgdep._entity[], all_totals float8[], complete boolean,
+    y_follows_degree boolean DEFAULT false
 ) RETURNS SETOF pgdep._entity_tests
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan SET jit = off AS $$
@@ -212,8 +215,9 @@ BEGIN
     FOR place IN 1 .. cardinality(entities[1].x) LOOP
         tests := NULL;
         tests.place := place;
-        tests.entities := totals.entities;
-        tests.rows := totals.rows;
+        tests.entities := all_totals[1];
+        tests.rows := all_totals[2];
+        tests.drawn := nullif(totals.entities, tests.entities);
         IF complete OR NOT totals.have_one_y THEN
             groups := pgdep._entity_groups(entities, place);
             tests.degree_log_p := pgdep._degree_log_p(groups);
@@ -256,4 +260,10 @@ BEGIN
         RETURN NEXT tests;
     END LOOP;
 END
+$$;
+
+CREATE FUNCTION pgdep._drawn_note(tests pgdep._entity_tests) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._note(CASE WHEN tests.drawn IS NOT NULL THEN 'entities_drawn' END,
+                       jsonb_build_object('entities', tests.drawn::bigint))
 $$;

@@ -19,21 +19,24 @@ BEGIN
 END
 $$;
 
--- The query for an array of _entity. `counted`, which is read twice, gives the key's columns, the
--- xs, the given columns and y as c1, c2..., and a count n. has_one_y: the key determines y.
+-- The query for one row: `entities`, an array of _entity, and `totals`, the numbers of all entities
+-- and of their rows. If too many of them differ to be held, the array has a fixed sample.
+-- `counted`, which is read twice, gives the key's columns, the xs, the given columns and y as
+-- c1, c2..., and a count n. has_one_y: the key determines y.
 -- may_differ: an entity's rows may differ in all but y, and then only the commonest kind counts.
 -- The others are aggregates over an entity's rows of it; with a value, that list is the vector.
 -- copies is the number of like entities that it stands for.
 CREATE FUNCTION pgdep._entities_query(
-    counted text, key_columns int, xs pgdep._column[], given pgdep._column[], y pgdep._column,
-    has_one_y boolean, degree text DEFAULT 'sum(rows)', squares text DEFAULT 'NULL',
-    value text DEFAULT NULL, may_differ boolean DEFAULT false, copies text DEFAULT '1'
+    request pgdep._request, counted text, key_columns int, xs pgdep._column[],
+    given pgdep._column[], y pgdep._column, has_one_y boolean, degree text DEFAULT 'sum(rows)',
+    squares text DEFAULT 'NULL', value text DEFAULT NULL, may_differ boolean DEFAULT false,
+    copies text DEFAULT '1'
 ) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- The commonest levels of y get an axis each, and a hash deals the others out among them.
     width CONSTANT int := CASE y.kind WHEN 'boolean' THEN 3 ELSE pgdep._most_axes() END;
-    most_entities CONSTANT int := 3000000;
+    most_entities CONSTANT int := least(3e6, 2e5 * pgdep._memory_factor(request.work_mem));
     before_given CONSTANT int := key_columns + cardinality(xs);
     before_y CONSTANT int := before_given + cardinality(given);
     key CONSTANT text := pgdep._outputs(0, key_columns);
@@ -64,13 +67,19 @@ BEGIN
                    CASE WHEN is_keyless THEN 1 ELSE degree END AS degree
             FROM entities WHERE choice = 1 OR is_keyless
             GROUP BY {{traits}}, is_keyless, entities.degree, squares, v
+        ), whole AS (
+            SELECT ARRAY[sum(copies), sum(copies * degree)]::float8[] AS totals,
+                   CASE WHEN count(*) > {{most}} THEN {{most}} / sum(copies)::float8 END AS share
+            FROM kinds
         )
+        -- A hash rounds each kind's share of its copies up or down.
         SELECT ARRAY(
-            SELECT ROW(z, x, copies, degree, squares, y, v)::pgdep._entity FROM kinds
-            WHERE NOT EXISTS (
-                SELECT FROM (SELECT count(*) FROM kinds HAVING count(*) > {{most}}) AS excess,
-                pgdep._refuse(count || ' different entities are more than the limit of {{most}}',
-                              'Use fewer bins or columns, or filter with where_sql.', '54000')))
+            SELECT ROW(z, x, drawn, degree, squares, y, v)::pgdep._entity
+            FROM (SELECT *, CASE WHEN share IS NULL THEN copies ELSE floor(share * copies + (
+                             hashint4(hash_record(ROW(z, x, degree, squares, y, v))) & 16777215
+                         ) / 16777216::float8) END AS drawn FROM kinds) AS thinned
+            WHERE drawn > 0) AS entities, totals
+        FROM whole
         $sql$, jsonb_build_object(
         'counted', counted, 'key', key, 'level', level, 'width', width, 'most', most_entities,
         'traits', traits,
@@ -101,10 +110,10 @@ DECLARE
     columns CONSTANT pgdep._column[] := xs || given || y;
 BEGIN
     RETURN format(
-        'WITH counted AS MATERIALIZED (%s) SELECT (%s)',
+        'WITH counted AS MATERIALIZED (%s) SELECT * FROM (%s) AS drawn',
         pgdep._group_query(pgdep._complete_rows(request, columns),
                            pgdep._unbinned_columns(request, key) || columns),
-        pgdep._entities_query('TABLE counted', cardinality(key), xs, given, y, has_one_y,
+        pgdep._entities_query(request, 'TABLE counted', cardinality(key), xs, given, y, has_one_y,
                               may_differ => true));
 END
 $$;

@@ -140,7 +140,8 @@ BEGIN
         ), queries AS (
             SELECT array_agg(format(
                 'SELECT %s, (%L::int[])[tests.place], tests '
-                'FROM pgdep._test_entities((%s), false) AS tests', batch, places,
+                'FROM (%s) AS drawn, pgdep._test_entities(entities, totals, false) AS tests',
+                batch, places,
                 pgdep._unit_query(request, units.groupings[turn].key,
                                   pgdep._columns_at(columns, places), columns[other], is_shared)))
                 AS queries

@@ -94,7 +94,7 @@ BEGIN
     IF tests.entity_log_p < ln(0.01::float8) AND tests.log_p > ln(0.01::float8) THEN
         notes := notes || pgdep._note('degree_may_explain', jsonb_build_object('unit', name));
     END IF;
-    result.notes := pgdep._notes(VARIADIC notes || result.notes);
+    result.notes := pgdep._notes(VARIADIC notes || pgdep._drawn_note(tests) || result.notes);
     result.note := pgdep._sentences(result.notes);
     result.status := CASE WHEN log_p IS NULL THEN 'untestable' ELSE 'ok' END;
     result.p_value := pgdep._probability(coalesce(log_p, 0));

@@ -160,3 +160,23 @@ def test_a_table_outside_ordinary_pages_is_read_without_their_addresses(conn, ad
     logged = queries_that_read(conn, "scan('t', sample => 0.9")
     assert "pgdep codings" in logged
     assert [word for word in ("ctid", "tableoid", "TABLESAMPLE") if word in logged] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("capped", [350], indirect=True)
+def test_very_many_entities_that_differ_are_tested_on_a_sample(capped):
+    capped.execute(
+        """SELECT setseed(0.3);
+           CREATE TABLE buyers AS SELECT id, random() < 0.5 AS is_member, random() < 0.5 AS coin
+           FROM generate_series(1, 500000) AS id; ALTER TABLE buyers ADD PRIMARY KEY (id);
+           CREATE TABLE bills AS SELECT id, 100 * random() + 2 * is_member::int AS amount
+           FROM buyers; ANALYZE buyers, bills"""
+    )
+    query = """SELECT p_value, parents, children, note
+               FROM pgdep.related('buyers', '{}', 'bills', 'amount', 'avg', via => '{{id}}')"""
+    [(p_value, parents, children, note)] = in_one_process(capped, query.format("is_member"))
+    # The means differ by 15 standard errors in 200,000 rows.
+    assert 1e-80 < p_value < 1e-30
+    assert (parents, children) == (500000, 500000)
+    assert "fixed sample" in note
+    assert in_one_process(capped, query.format("coin"))[0][0] > 0.001

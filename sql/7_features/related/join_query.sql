@@ -19,7 +19,7 @@ BEGIN
     y.level := 'c' || width + cardinality(xs) + 1;
     IF outcome.tallied IS NULL THEN
         entities := pgdep._entities_query(
-            'TABLE "pgdep joined"', width, xs, '{}', y,
+            cells, 'TABLE "pgdep joined"', width, xs, '{}', y,
             aggregate IS NOT NULL AND NOT outcome.is_number, 'sum(children)', 'sum(rows * rows)',
             CASE WHEN outcome.is_number THEN 'min(value)' END);
     ELSE
@@ -27,6 +27,7 @@ BEGIN
             '(SELECT *, unnest(ARRAY[%s]) AS %s, copies * unnest(tallies) AS n FROM "pgdep alike") '
             'AS untallied', array_to_string(outcome.tallied, ', '), y.level);
         entities := pgdep._entities_query(
+            cells,
             format('SELECT *, %s, %s AS %s, degree AS n FROM "pgdep alike"',
                    pgdep._each('row_number() OVER () AS c#', width), outcome.tallied[1], y.level),
             width, xs, '{}', y, false, copies => 'min(copies)',
@@ -62,8 +63,8 @@ BEGIN
                          AS null_keys
               FROM "pgdep children" AS child WHERE has_parent IS NULL
                AND NOT EXISTS (SELECT FROM {{all_parents}} AS parent WHERE {{matching}})
-             ) AS left_out,
-             pgdep._test_join(({{entities}}), ARRAY[{{tables}}], {{is_number}}, {{aggregate}})
+             ) AS left_out, ({{entities}}) AS drawn,
+             pgdep._test_join(entities, totals, ARRAY[{{tables}}], {{is_number}}, {{aggregate}})
                  AS finding
         $sql$, jsonb_build_object(
         'children', outcome.query, 'outputs', pgdep._outputs(0, width + cardinality(xs) + 1),

@@ -76,7 +76,8 @@ $$;
 
 -- tables holds the flattened count table of each x of the entities.
 CREATE FUNCTION pgdep._test_join(
-    entities pgdep._entity[], tables pgdep._cells[], is_number boolean, aggregate text
+    entities pgdep._entity[], totals float8[], tables pgdep._cells[], is_number boolean,
+    aggregate text
 ) RETURNS SETOF pgdep._join_tests
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan SET jit = off
@@ -86,14 +87,14 @@ DECLARE
     all_tests CONSTANT pgdep._entity_tests[] := ARRAY(SELECT pgdep._test_entities(
         CASE WHEN cardinality(entities) = 0 THEN NULL
              WHEN is_number THEN pgdep._tamed(entities) ELSE entities END,
-        true, (aggregate IN ('sum', 'min', 'max', 'count')) IS TRUE));
+        totals, true, (aggregate IN ('sum', 'min', 'max', 'count')) IS TRUE));
     finding pgdep._join_tests;
 BEGIN
     FOR place IN 1 .. cardinality(tables) LOOP
         finding.place := place;
         finding.naive := (pgdep._evaluate(tables[place], false)).forward;
         finding.tests := all_tests[place];
-        finding.cluster_log_p := CASE WHEN aggregate IS NULL
+        finding.cluster_log_p := CASE WHEN aggregate IS NULL AND (finding.tests).drawn IS NULL
                                       THEN pgdep._cluster_log_p(entities, place, tables[place]) END;
         RETURN NEXT finding;
     END LOOP;

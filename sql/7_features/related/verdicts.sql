@@ -94,8 +94,9 @@ BEGIN
                            THEN result.p_value END;
     result.x_bins := naive.x_bins;
     result.y_bins := naive.y_bins;
-    result.note := pgdep._sentences(
-        pgdep._notes(pgdep._coverage_notes(result, tests.degree_matters), naive.notes));
+    result.note := pgdep._sentences(pgdep._notes(
+        pgdep._coverage_notes(result, tests.degree_matters), pgdep._drawn_note(tests),
+        naive.notes));
     RETURN result;
 END
 $$;
