@@ -171,7 +171,8 @@ def planted_in_adult(data: Path) -> Design:
         is_planted = rng.random(5000) < np.where(x == "Black", 0.03, 0.003)
         return {"x": x, "y": np.where(is_planted, "planted", y)}
 
-    return Design("rare value: planted in adult", draw, 83)
+    # The power of the same two scores on these data sets, computed in numpy.
+    return Design("rare value: planted in adult", draw, 71.5)
 
 
 def _rows(name: str, rows: int, **weights: Any) -> Design:

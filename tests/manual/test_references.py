@@ -81,7 +81,8 @@ def test_the_statuses_have_the_listed_values(module_conn):
         "ok": "n % 2, n % 2 FROM generate_series(1, 4) AS n",
     }
     listed = {row[0].strip("`"): row[2:] for row in rows(section(SQL, "Statuses"))[2:]}
-    assert listed.keys() == tables.keys()
+    # That one takes millions of rows, so the tests of large tables lower the limit for it.
+    assert listed.keys() - {"too_large"} == tables.keys()
     for status, query in tables.items():
         module_conn.execute(f"CREATE VIEW {status} (x, y) AS SELECT {query}")
         found, *values = module_conn.execute(
