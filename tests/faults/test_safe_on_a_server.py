@@ -163,7 +163,7 @@ def test_a_table_outside_ordinary_pages_is_read_without_their_addresses(conn, ad
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("capped", [350], indirect=True)
+@pytest.mark.parametrize("capped", [500], indirect=True)
 def test_very_many_entities_that_differ_are_tested_on_a_sample(capped):
     capped.execute(
         """SELECT setseed(0.3);
