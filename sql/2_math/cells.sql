@@ -19,6 +19,9 @@ CREATE TYPE pgdep._cells AS (
     y_is_ordered boolean
 );
 
+-- So many cells fit in one sort or hash table. A count table of more is handled in slices.
+CREATE FUNCTION pgdep._many_cells() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 600000;
+
 CREATE FUNCTION pgdep._without_nulls(cells pgdep._cells) RETURNS pgdep._cells
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 BEGIN
@@ -41,20 +44,27 @@ BEGIN
 END
 $$;
 
--- The cells of a count table that has all of its labels, in the order of the values.
+-- The cells of a count table that has all of its labels, in the order of the values. A plan for the
+-- arrays' values would walk the labels.
 CREATE FUNCTION pgdep._listed_cells(cells pgdep._cells, sample float8 DEFAULT NULL)
 RETURNS SETOF pgdep.cell
-LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off
-SET work_mem = '24MB' AS $$
-    SELECT x_value, y_value, n, x_total::bigint, y_total::bigint, n / x_total,
-           x_total * y_total / total, n * total / (x_total * y_total), sample
-    FROM (SELECT *, sum(n::float8) OVER (PARTITION BY x) AS x_total,
-                 sum(n::float8) OVER (PARTITION BY y) AS y_total, sum(n::float8) OVER () AS total
-          FROM (SELECT unnest(cells.x), unnest(cells.y), unnest(cells.n)) AS cell (x, y, n)
-    ) AS totalled
-    JOIN unnest(cells.x_labels) WITH ORDINALITY AS x_labels (x_value, x) USING (x)
-    JOIN unnest(cells.y_labels) WITH ORDINALITY AS y_labels (y_value, y) USING (y)
-    ORDER BY x, y
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+DECLARE
+    x_labels CONSTANT text[] := cells.x_labels;
+    y_labels CONSTANT text[] := cells.y_labels;
+    x_totals CONSTANT bigint[] := pgdep._level_totals(cells.x, cells.n);
+    y_totals CONSTANT bigint[] := pgdep._level_totals(cells.y, cells.n);
+    total CONSTANT float8 := (SELECT sum(size) FROM (SELECT unnest(y_totals)) AS levels (size));
+BEGIN
+    RETURN QUERY
+    SELECT x_labels[x], y_labels[y], n, x_totals[x], y_totals[y], n::float8 / x_totals[x],
+           x_totals[x]::float8 * y_totals[y] / total,
+           n * total / (x_totals[x]::float8 * y_totals[y]), sample
+    FROM (SELECT cells.x[place], cells.y[place], cells.n[place]
+          FROM (SELECT unnest(pgdep._places_by(cells.x, pgdep._places_by(cells.y))))
+              AS in_order (place)) AS cell (x, y, n);
+END
 $$;
 
 CALL pgdep._comment_on('cell',

@@ -181,16 +181,9 @@ CREATE FUNCTION pgdep._margin_of(
 ) RETURNS pgdep._margin
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
-    totals bigint[];
+    totals CONSTANT bigint[] := pgdep._level_totals(levels, counts, last);
     margin pgdep._margin;
 BEGIN
-    IF last IS NULL THEN
-        last := (SELECT max(level) FROM (SELECT unnest(levels)) AS listed (level));
-    END IF;
-    totals := array_fill(0::bigint, ARRAY[last]);
-    FOR place IN 1 .. cardinality(levels) LOOP
-        totals[levels[place]] := totals[levels[place]] + counts[place];
-    END LOOP;
     IF has_singles THEN
         margin := pgdep._margin(0::bigint || totals[2:], totals[1]);
         margin.totals[1] := 1;

@@ -10,46 +10,115 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     FROM unnest(parts) WITH ORDINALITY, LATERAL (SELECT copies[ordinality]) AS weight (c)
 $$;
 
--- Identical strata, of which small ones have many, are summed once. Only keys have singles here.
-CREATE FUNCTION pgdep._stratified_sums(cells pgdep._cells) RETURNS pgdep._both_sums
+-- Some strata that are alike: the sums of one, and what its floors need of its margins.
+CREATE TYPE pgdep._like_strata AS (
+    forward pgdep._sums, backward pgdep._sums, x pgdep._margin, y pgdep._margin, copies bigint
+);
+
+-- Both arrays of flags are for x and then y.
+CREATE FUNCTION pgdep._like_strata_of(
+    xs int[], ys int[], counts bigint[], copies bigint, have_singles boolean[],
+    are_ordered boolean[]
+) RETURNS pgdep._like_strata
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
-    x_levels CONSTANT int[] := ARRAY(SELECT DISTINCT unnest(cells.x) ORDER BY 1);
-    y_levels CONSTANT int[] := ARRAY(SELECT DISTINCT unnest(cells.y) ORDER BY 1);
-    x_is_ordered CONSTANT boolean := cells.x_is_ordered AND cardinality(x_levels) > 2;
-    y_is_ordered CONSTANT boolean := cells.y_is_ordered AND cardinality(y_levels) > 2;
+    x pgdep._margin := pgdep._margin_of(xs, counts, have_singles[1], are_ordered[1], NULL, true);
+    y pgdep._margin := pgdep._margin_of(ys, counts, have_singles[2], are_ordered[2], NULL, true);
+    sums CONSTANT pgdep._both_sums := pgdep._stratum_sums(xs, ys, counts, x, y);
+BEGIN
+    x.totals := NULL;
+    y.totals := NULL;
+    RETURN ROW(sums.forward, sums.backward, x, y, copies);
+END
+$$;
+
+-- The levels that occur on one side, ascending.
+CREATE FUNCTION pgdep._levels_that_occur(levels int[]) RETURNS int[]
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    totals CONSTANT bigint[] := pgdep._level_totals(levels);
+BEGIN
+    RETURN ARRAY(SELECT level FROM (SELECT generate_subscripts(totals, 1)) AS listed (level)
+                 WHERE totals[level] > 0);
+END
+$$;
+
+-- Ranges of strata whose cells can be sorted in memory, or else a lone stratum that needs no sort.
+CREATE FUNCTION pgdep._stratum_ranges(strata int[])
+RETURNS TABLE (first int, last int, is_lone boolean)
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    most_cells CONSTANT int := pgdep._many_cells() / 3;
+    sizes CONSTANT bigint[] := pgdep._level_totals(strata);
+    held bigint := 0;
+BEGIN
+    first := 1;
+    FOR stratum IN 1 .. cardinality(sizes) LOOP
+        held := held + sizes[stratum];
+        CONTINUE WHEN held + sizes[stratum + 1] <= most_cells OR held = 0;
+        last := stratum;
+        is_lone := held > most_cells;
+        RETURN NEXT;
+        first := stratum + 1;
+        held := 0;
+    END LOOP;
+END
+$$;
+
+-- Identical strata, of which small ones have many, are summed once. Only keys have singles here.
+CREATE FUNCTION pgdep._stratified_sums(cells pgdep._cells) RETURNS pgdep._both_sums
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    x_levels CONSTANT int[] := pgdep._levels_that_occur(cells.x);
+    y_levels CONSTANT int[] := pgdep._levels_that_occur(cells.y);
+    have_singles CONSTANT boolean[] := ARRAY[cells.x_has_singles, cells.y_has_singles];
+    are_ordered CONSTANT boolean[] := ARRAY[cells.x_is_ordered AND cardinality(x_levels) > 2,
+                                            cells.y_is_ordered AND cardinality(y_levels) > 2];
+    part record;
+    kinds pgdep._like_strata[];
+    kind pgdep._like_strata;
+    outlines pgdep._like_strata[];
     forward pgdep._sums;
     backward pgdep._sums;
-    summed record;
-    kind record;
 BEGIN
-    WITH numbered AS (
+    FOR part IN SELECT * FROM pgdep._stratum_ranges(cells.z) LOOP
         -- Levels in order keep their places in the whole table.
-        SELECT z, n, CASE WHEN x_is_ordered THEN width_bucket(x, x_levels)
-                          ELSE dense_rank() OVER (PARTITION BY z ORDER BY x)::int END AS x,
-               CASE WHEN y_is_ordered THEN width_bucket(y, y_levels)
-                    ELSE dense_rank() OVER (PARTITION BY z ORDER BY y)::int END AS y
-        FROM (SELECT unnest(cells.z), unnest(cells.x), unnest(cells.y), unnest(cells.n))
-            AS cell (z, x, y, n)
-    ), strata AS (
-        SELECT array_agg(x) AS xs, array_agg(y) AS ys, array_agg(n) AS counts
-        FROM (SELECT * FROM numbered ORDER BY z, x, y) AS in_order GROUP BY z
-    ), kinds AS MATERIALIZED (
-        SELECT xs, ys, counts, count(*) AS copies,
-               pgdep._margin_of(xs, counts, cells.x_has_singles, x_is_ordered, NULL, true) AS x,
-               pgdep._margin_of(ys, counts, cells.y_has_singles, y_is_ordered, NULL, true) AS y
-        FROM strata GROUP BY xs, ys, counts
-    )
-    SELECT pgdep._added_sums(array_agg((sums).forward), array_agg(copies)) AS forward,
-           pgdep._added_sums(array_agg((sums).backward), array_agg(copies)) AS backward,
-           array_agg(x) AS xs, array_agg(y) AS ys, array_agg(copies) AS copies
-    INTO summed
-    FROM (SELECT *, pgdep._stratum_sums(xs, ys, counts, x, y) AS sums FROM kinds OFFSET 0) AS each;
+        WITH placed AS NOT MATERIALIZED (
+            SELECT z, CASE WHEN are_ordered[1] THEN width_bucket(x, x_levels) ELSE x END AS x,
+                   CASE WHEN are_ordered[2] THEN width_bucket(y, y_levels) ELSE y END AS y, n
+            FROM (SELECT unnest(cells.z), unnest(cells.x), unnest(cells.y), unnest(cells.n))
+                AS cell (z, x, y, n)
+            WHERE z BETWEEN part.first AND part.last
+        ), numbered AS (
+            SELECT z, n, CASE WHEN are_ordered[1] THEN x
+                              ELSE dense_rank() OVER (PARTITION BY z ORDER BY x)::int END AS x,
+                   CASE WHEN are_ordered[2] THEN y
+                        ELSE dense_rank() OVER (PARTITION BY z ORDER BY y)::int END AS y
+            FROM placed
+        ), strata AS (
+            SELECT array_agg(x) AS xs, array_agg(y) AS ys, array_agg(n) AS counts
+            FROM (SELECT * FROM numbered ORDER BY z, x, y) AS in_order GROUP BY z
+        )
+        SELECT CASE WHEN part.is_lone THEN ARRAY[pgdep._like_strata_of(
+            ARRAY(SELECT x FROM placed), ARRAY(SELECT y FROM placed), ARRAY(SELECT n FROM placed),
+            1, have_singles, are_ordered)]
+        ELSE ARRAY(SELECT pgdep._like_strata_of(xs, ys, counts, count(*), have_singles, are_ordered)
+                   FROM strata GROUP BY xs, ys, counts) END
+        INTO kinds;
 
-    forward := summed.forward;
-    backward := summed.backward;
-    FOR kind IN SELECT unnest(summed.xs) AS x, unnest(summed.ys) AS y,
-                       unnest(summed.copies) AS copies LOOP
+        kinds := kinds || CASE WHEN kind.copies = 1 THEN ARRAY[kind] END;
+        SELECT pgdep._added_sums(array_agg(one.forward), array_agg(copies)),
+               pgdep._added_sums(array_agg(one.backward), array_agg(copies)), NULL, NULL, 1
+        INTO kind FROM unnest(kinds) AS one;
+        -- Strata that differ often have the same margins.
+        outlines := outlines || ARRAY(
+            SELECT ROW(NULL, NULL, x, y, sum(copies))::pgdep._like_strata FROM unnest(kinds)
+            WHERE (x).n > 0 GROUP BY x, y);
+    END LOOP;
+
+    forward := kind.forward;
+    backward := kind.backward;
+    FOREACH kind IN ARRAY outlines LOOP
         forward := pgdep._with_floors(forward, kind.x, kind.y, kind.copies);
         backward := pgdep._with_floors(backward, kind.y, kind.x, kind.copies);
     END LOOP;

@@ -65,3 +65,10 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT format(CASE one.kind WHEN 'other' THEN '((%s) IS DISTINCT FROM NULL)'
                        ELSE '((%s) IS NOT NULL)' END, value)
 $$;
+
+-- A value in a form that = compares as GROUP BY does, whatever the search path holds.
+CREATE FUNCTION pgdep._comparable(one pgdep._column, value text, drop_nulls boolean) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format(CASE WHEN one.kind = 'other' THEN 'ARRAY[ROW(%s)]'
+                       WHEN drop_nulls THEN '%s' ELSE 'ARRAY[%s]' END, value)
+$$;

@@ -62,9 +62,6 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 48000000;
 -- The most pairs that a scan measures at a time. Each takes about 5 kB.
 CREATE FUNCTION pgdep._most_pairs() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 20000;
 
--- A count table with more cells than this is counted alone, and without workers.
-CREATE FUNCTION pgdep._many_cells() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 1000000;
-
 -- How many times the usual memory a caller allows. The limits that guard memory grow with it.
 CREATE FUNCTION pgdep._memory_factor(work_mem text) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN greatest(1, pg_size_bytes(work_mem) / 2 ^ 26);

@@ -4,7 +4,7 @@
 -- SQL for one side of a count table, whose columns follow the first `skipped` of a group query.
 CREATE FUNCTION pgdep._side(
     columns pgdep._column[], skipped int,
-    OUT has_null text, OUT number text, OUT label text, OUT labels text
+    OUT has_null text, OUT sort_keys text, OUT number text, OUT label text, OUT labels text
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     one pgdep._column;
@@ -22,10 +22,8 @@ BEGIN
                                ELSE format('(%L::text[])[%s]', one.labels, output) END;
     END LOOP;
     has_null := coalesce('num_nulls(' || outputs || ') > 0', 'false');
-    number := CASE cardinality(columns)
-        WHEN 0 THEN 'NULL::int'
-        WHEN 1 THEN format('dense_rank() OVER (ORDER BY %s)::int', outputs)
-        ELSE format('dense_rank() OVER (ORDER BY %s, %s)::int', has_null, outputs) END;
+    sort_keys := CASE WHEN cardinality(columns) > 1 THEN has_null || ', ' ELSE '' END || outputs;
+    number := coalesce('dense_rank() OVER (ORDER BY ' || sort_keys || ')::int', 'NULL::int');
     label := format('(%s)::text COLLATE "C"', array_to_string(texts, ', '));
     labels := coalesce('ARRAY[' || array_to_string(texts, '::text, ') || '::text]::text', 'NULL');
 END
@@ -48,9 +46,25 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT labelled < 2147483647 AND cardinality(side) = 1 AND side[1].is_key IS TRUE
 $$;
 
+-- The columns by which a side is counted.
+CREATE FUNCTION pgdep._counted_side(side pgdep._column[], labelled int) RETURNS pgdep._column[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN pgdep._is_skipped_key(side, labelled)
+                THEN ARRAY[pgdep._computed('key', '0::int', 'integer', 'integer')] ELSE side END
+$$;
+
+-- The rows of a group query, or an error if they are too many. An estimate refuses what is clearly
+-- too many, and this stops what it misses.
+CREATE FUNCTION pgdep._within_most_cells(request pgdep._request, groups text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format($sql$
+        SELECT * FROM (SELECT *, row_number() OVER () AS turn FROM (%1$s) AS groups) AS numbered
+        WHERE turn <= %2$s + %2$s / 40 OR pgdep._too_many_cells(least(turn, %2$s)) = 0
+        $sql$, groups, pgdep._most_cells(request.work_mem))
+$$;
+
 -- The query for one _cells value, with labels for the first `labelled` levels of x and y. Unless
 -- all are wanted, a table with more cells than that, or with very long labels, has the first 3.
--- With 0 it has none, which spares storing the cells for a second reading.
 CREATE FUNCTION pgdep._cells_query(
     request pgdep._request, xs pgdep._column[], y pgdep._column, given pgdep._column[],
     labelled int DEFAULT 3
@@ -59,7 +73,6 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     x_is_key CONSTANT boolean := pgdep._is_skipped_key(xs, labelled);
     y_is_key CONSTANT boolean := pgdep._is_skipped_key(ARRAY[y], labelled);
-    one_level pgdep._column;
     x_side record;
     y_side record;
     z_side CONSTANT record := pgdep._side(given, cardinality(xs) + 1);
@@ -68,14 +81,13 @@ DECLARE
                     THEN 3 ELSE {{most}} END
         FROM (TABLE cells LIMIT {{most}} + 1) AS head)$sql$, jsonb_build_object('most', labelled))
         ELSE labelled::text END;
-    labels CONSTANT text := CASE labelled WHEN 0 THEN 'NULL' ELSE $sql$(
+    labels CONSTANT text := $sql$(
         SELECT array_agg(label ORDER BY number) FROM (
             SELECT %1$s AS number, min(%1$s_label COLLATE "C") AS label FROM cells
-            WHERE %1$s <= %2$s GROUP BY 1) AS levels)$sql$ END;
+            WHERE %1$s <= %2$s GROUP BY 1) AS levels)$sql$;
 BEGIN
-    one_level.level := '0::int';
-    xs := CASE WHEN x_is_key THEN ARRAY[one_level] ELSE xs END;
-    y := CASE WHEN y_is_key THEN one_level ELSE y END;
+    xs := pgdep._counted_side(xs, labelled);
+    y := (pgdep._counted_side(ARRAY[y], labelled))[1];
     x_side := pgdep._side(xs, 0);
     y_side := pgdep._side(ARRAY[y], cardinality(xs));
     -- The last window is computed first, so x's can use the order of a sorting GROUP BY.
@@ -84,9 +96,7 @@ BEGIN
             SELECT {{z}} AS z, {{y}} AS y, {{x}} AS x, n,
                    {{z_null}} AS z_null, {{x_null}} AS x_null, {{y_null}} AS y_null,
                    {{x_label}} AS x_label, {{y_label}} AS y_label, {{z_label}} AS z_label
-            FROM (SELECT *, row_number() OVER () AS turn FROM ({{counted}}) AS groups) AS counted
-            WHERE turn <= {{most}} + {{most}} / 40
-               OR pgdep._too_many_cells(least(turn, {{most}})) = 0
+            FROM ({{counted}}) AS counted
         )
         SELECT ROW(
             array_agg(z) FILTER (WHERE z IS NOT NULL), array_agg(x), array_agg(y), array_agg(n),
@@ -105,9 +115,7 @@ BEGIN
         'y_labels', format(labels, 'y', last_labelled),
         'z_labels', format(labels, 'z', last_labelled),
         'z_label', CASE WHEN labelled > 3 THEN z_side.labels ELSE 'NULL' END || '::text',
-        'counted', pgdep._group_query(request, xs || y || given),
-        -- An estimate refuses what is clearly too many, and this stops what it misses.
-        'most', pgdep._most_cells(request.work_mem),
+        'counted', pgdep._within_most_cells(request, pgdep._group_query(request, xs || y || given)),
         'x_is_key', x_is_key, 'y_is_key', y_is_key));
 END
 $$;

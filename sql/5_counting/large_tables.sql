@@ -1,56 +1,38 @@
 -- Counts one pair within the bound on memory, however many cells it has, or finds that it cannot.
 
--- About how many combinations of some columns occur, or 0 if a glimpse shows that they are few.
--- It stops reading once they are over `most`.
-CREATE FUNCTION pgdep._cells_that_occur(request pgdep._request, columns pgdep._column[], most int)
-RETURNS bigint
+-- What _cells_query gives, for about so many cells. It has no labels, unless all are wanted.
+CREATE FUNCTION pgdep._streamed_cells(
+    request pgdep._request, xs pgdep._column[], y pgdep._column, given pgdep._column[],
+    labelled int, likely_cells bigint
+) RETURNS pgdep._cells
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    -- Only these are held. Their hashes choose them, so the order of the rows cannot mislead.
-    one_in CONSTANT int := 1 + most / 200000;
-    hash CONSTANT text := (
-        SELECT format('hash_record_extended(ROW(%s), 0)', string_agg(format(
-            CASE WHEN kind IN ('boolean', 'integer', 'binned') THEN '%s'
-                 ELSE '(%s)::text COLLATE "C"' END, level), ', '))
-        FROM unnest(columns));
-    new_share float8;
+    is_labelled CONSTANT boolean := labelled = 2147483647;
+    slices CONSTANT int := pgdep._slices(request, likely_cells, pgdep._many_cells());
+    sides pgdep._streamed_side[] := pgdep._streamed_sides(
+        request, pgdep._counted_side(xs, labelled), pgdep._counted_side(ARRAY[y], labelled), given,
+        0, slices);
+    columns CONSTANT pgdep._column[] := sides[1].columns || sides[2].columns || sides[3].columns;
+    -- Slices leave a side's levels in no order, but for NULL, which comes last.
+    sliced CONSTANT int := (
+        SELECT min(ordinality) FROM unnest(sides) WITH ORDINALITY AS side
+        WHERE way = 'sorted' AND NOT is_labelled AND cardinality(side.columns) = 1
+          AND side.columns[1].is_ordered IS NOT TRUE);
+    cells text := pgdep._group_query(
+        pgdep._in_slice(request, coalesce(sides[sliced].columns, columns), slices), columns);
 BEGIN
-    IF request.kind NOT IN ('table', 'view') OR cardinality(columns) = 0 THEN
-        RETURN 0;
+    IF sliced IS NOT NULL THEN
+        sides[sliced].way := 'sliced';
+        cells := pgdep._in_order_of(cells, 'c' || sides[sliced].skipped + 1);
     END IF;
-    request := pgdep._with_estimate(request, '{}');
-    IF request.estimated_rows <= pgdep._many_cells() THEN
-        RETURN 0;
-    END IF;
-    -- New cells come no more often later than in the second half of the glimpse.
-    SELECT share INTO new_share FROM pgdep._read(request, format($sql$
-        SELECT sum((first > n / 2)::int) * 2::float8 / max(n)
-        FROM (SELECT min(turn) AS first, max(max(turn)) OVER () AS n
-              FROM (SELECT hash, row_number() OVER () AS turn FROM (SELECT %s AS hash %s) AS seen)
-                  AS numbered GROUP BY hash) AS cells$sql$, hash, pgdep._glimpse(request, 4000)))
-        AS glimpse (share float8);
-    IF new_share * request.estimated_rows <= pgdep._many_cells() THEN
-        RETURN 0;
-    END IF;
-    -- Unlike DISTINCT, a recursive UNION gives each value as it finds it.
-    RETURN (SELECT n * one_in FROM pgdep._read(request, format($sql$
-        WITH RECURSIVE "pgdep cells" AS (
-            SELECT hash FROM (SELECT %s AS hash %s OFFSET 0) AS hashed WHERE hash %% %s = 0
-            UNION TABLE "pgdep cells"
-        ) SELECT count(*) FROM (TABLE "pgdep cells" LIMIT %s) AS found$sql$,
-        hash, pgdep._rows_from(request), one_in, most / one_in + 1)) AS probe (n bigint));
-END
-$$;
-
--- The same columns, in the order that is quickest to sort.
-CREATE FUNCTION pgdep._bytewise(columns pgdep._column[]) RETURNS pgdep._column[]
-LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-    FOR place IN 1 .. cardinality(columns) LOOP
-        CONTINUE WHEN columns[place].kind IS DISTINCT FROM 'text';
-        columns[place].level := format('(%s) COLLATE "C"', columns[place].level);
-    END LOOP;
-    RETURN columns;
+    RETURN pgdep._read_numbered(request, sides, pgdep._slice_by_slice(cells, slices), format($sql$
+        ROW(array_agg(z) FILTER (WHERE z > 0), array_agg(x), array_agg(y), array_agg(n),
+            min(z) FILTER (WHERE z_null), min(x) FILTER (WHERE x_null),
+            min(y) FILTER (WHERE y_null), %s, %L, %L, NULL, %L, %L)::pgdep._cells$sql$,
+        CASE WHEN is_labelled THEN '{{x}}, {{y}}' ELSE 'NULL, NULL' END,
+        pgdep._is_skipped_key(xs, labelled), pgdep._is_skipped_key(ARRAY[y], labelled),
+        cardinality(xs) = 1 AND xs[1].is_ordered IS TRUE, y.is_ordered IS TRUE),
+        NULL::pgdep._cells);
 END
 $$;
 
@@ -62,28 +44,19 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- The margin is over four standard errors of the estimate.
     most CONSTANT int := 1.01 * pgdep._most_cells(request.work_mem);
-    counted CONSTANT pgdep._column[] :=
-        CASE WHEN NOT pgdep._is_skipped_key(xs, labelled) THEN xs END
-        || CASE WHEN NOT pgdep._is_skipped_key(ARRAY[y], labelled) THEN ARRAY[y] END || given;
-    cells CONSTANT bigint := pgdep._cells_that_occur(request, counted, most);
+    cells CONSTANT bigint := pgdep._cells_that_occur(
+        request, pgdep._counted_side(xs, labelled) || pgdep._counted_side(ARRAY[y], labelled)
+                 || given, most);
 BEGIN
     IF cells > most THEN
         RETURN NULL;
     ELSIF cells > pgdep._many_cells() THEN
-        RETURN pgdep._cells_by_sorting(request, pgdep._cells_query(
-            request, pgdep._bytewise(xs), (pgdep._bytewise(ARRAY[y]))[1], pgdep._bytewise(given),
-            CASE labelled WHEN 2147483647 THEN labelled ELSE 0 END));
+        RETURN pgdep._streamed_cells(request, xs, y, given, labelled, cells);
     END IF;
     RETURN (SELECT whole
             FROM pgdep._read(request, pgdep._cells_query(request, xs, y, given, labelled))
                 AS counted (whole pgdep._cells));
 END
-$$;
-
--- Each worker would hold a hash table of its own, and the cells have to be sorted anyway.
-CREATE FUNCTION pgdep._cells_by_sorting(request pgdep._request, query text) RETURNS pgdep._cells
-LANGUAGE sql STABLE SET enable_hashagg = off SET max_parallel_workers_per_gather = 0 AS $$
-    SELECT cells FROM pgdep._read(request, query) AS counted (cells pgdep._cells)
 $$;
 
 CREATE FUNCTION pgdep._grouped_cells(

@@ -15,7 +15,7 @@ BEGIN
         $sql$ SELECT %s, count(%s), coalesce(sum(n) FILTER (WHERE num_nulls(c1) = 1), 0)::bigint
               FROM (%s) AS counted $sql$,
         place, CASE WHEN request.drop_nulls THEN 'c1' ELSE '*' END,
-        pgdep._group_query(request, ARRAY[one]));
+        pgdep._sliced_groups(request, ARRAY[one]));
 END
 $$;
 

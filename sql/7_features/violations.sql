@@ -1,12 +1,5 @@
 -- Lists the rows that break a rule "x determines y".
 
--- A value in a form that = compares as GROUP BY does, whatever the search path holds.
-CREATE FUNCTION pgdep._comparable(one pgdep._column, value text, drop_nulls boolean) RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT format(CASE WHEN one.kind = 'other' THEN 'ARRAY[ROW(%s)]'
-                       WHEN drop_nulls THEN '%s' ELSE 'ARRAY[%s]' END, value)
-$$;
-
 CREATE FUNCTION pgdep._violations(request pgdep._request, x text[], y text, key text[])
 RETURNS SETOF pgdep.violation
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp

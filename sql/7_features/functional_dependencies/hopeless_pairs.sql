@@ -23,19 +23,6 @@ LANGUAGE sql STABLE AS $$
         AS found (place int, totals pgdep._totals) USING (place)
 $$;
 
--- SQL for a number that a column's equal values share. It is NULL where they are.
-CREATE FUNCTION pgdep._value_hash(one pgdep._column) RETURNS text
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT format(CASE
-        WHEN one.kind = 'boolean' THEN '%s::int'
-        WHEN one.kind = 'integer' THEN 'hashint8(%s)'
-        WHEN one.kind = 'text' THEN 'hashtext(%s::text COLLATE "C")'
-        WHEN one.type = 'money' THEN 'hash_numeric(%s::numeric)'
-        WHEN one.kind = 'continuous' OR one.type IN ('uuid', 'inet', 'jsonb', 'numeric')
-            THEN 'CASE WHEN %1$s IS NOT NULL THEN hash_array(ARRAY[%1$s]) END'
-        ELSE 'nullif(num_nulls(%s), 1)' END, one.level)
-$$;
-
 -- By place, SQL that merges a column's values into 0 and 1: the bit of their hash that divides a
 -- glimpse of the rows most evenly.
 CREATE FUNCTION pgdep._halves(request pgdep._request, columns pgdep._column[]) RETURNS text[]

@@ -1,0 +1,114 @@
+-- Reads the rows several times, a slice at a time, where all their groups would not fit in memory.
+-- That spares the temporary files of a sort or a hash table, which could outgrow the table.
+
+-- About how many combinations of some columns occur, or 0 if a glimpse shows that they are few.
+-- It stops reading once they are over `most`.
+CREATE FUNCTION pgdep._cells_that_occur(
+    request pgdep._request, columns pgdep._column[], most int, few int DEFAULT pgdep._many_cells()
+) RETURNS bigint
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    -- Only these are held. Their hashes choose them, so the order of the rows cannot mislead.
+    one_in CONSTANT int := 1 + most / 200000;
+    hash CONSTANT text := (
+        SELECT format('hash_record_extended(ROW(%s), 0)', string_agg(format(
+            CASE WHEN kind IN ('boolean', 'integer', 'binned') THEN '%s'
+                 ELSE '(%s)::text COLLATE "C"' END, level), ', '))
+        FROM unnest(columns));
+    new_share float8;
+BEGIN
+    IF request.kind NOT IN ('table', 'view') OR cardinality(columns) = 0 THEN
+        RETURN 0;
+    END IF;
+    request := pgdep._with_estimate(request, '{}');
+    IF request.estimated_rows <= few THEN
+        RETURN 0;
+    END IF;
+    -- New cells come no more often later than in the second half of the glimpse.
+    SELECT share INTO new_share FROM pgdep._read(request, format($sql$
+        SELECT sum((first > n / 2)::int) * 2::float8 / max(n)
+        FROM (SELECT min(turn) AS first, max(max(turn)) OVER () AS n
+              FROM (SELECT hash, row_number() OVER () AS turn FROM (SELECT %s AS hash %s) AS seen)
+                  AS numbered GROUP BY hash) AS cells$sql$, hash, pgdep._glimpse(request, 4000)))
+        AS glimpse (share float8);
+    IF new_share * request.estimated_rows <= few THEN
+        RETURN 0;
+    END IF;
+    -- Unlike DISTINCT, a recursive UNION gives each value as it finds it.
+    RETURN (SELECT n * one_in FROM pgdep._read(request, format($sql$
+        WITH RECURSIVE "pgdep cells" AS (
+            SELECT hash FROM (SELECT %s AS hash %s OFFSET 0) AS hashed WHERE hash %% %s = 0
+            UNION TABLE "pgdep cells"
+        ) SELECT count(*) FROM (TABLE "pgdep cells" LIMIT %s) AS found$sql$,
+        hash, pgdep._rows_from(request), one_in, most / one_in + 1)) AS probe (n bigint));
+END
+$$;
+
+-- SQL for a number that a column's equal values share. It is NULL where they are.
+CREATE FUNCTION pgdep._value_hash(one pgdep._column) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format(CASE
+        WHEN one.kind = 'boolean' THEN '%s::int'
+        WHEN one.kind IN ('integer', 'binned') THEN 'hashint8(%s)'
+        WHEN one.kind = 'text' THEN 'hashtext(%s::text COLLATE "C")'
+        WHEN one.type = 'money' THEN 'hash_numeric(%s::numeric)'
+        WHEN one.kind = 'continuous' OR one.type IN (
+                 SELECT pg_catalog.format_type(opcintype, NULL) FROM pg_catalog.pg_opclass
+                 JOIN pg_catalog.pg_am ON pg_am.oid = opcmethod AND amname = 'hash' AND opcdefault)
+            THEN 'CASE WHEN %1$s IS NOT NULL THEN hash_array(ARRAY[%1$s]) END'
+        ELSE 'nullif(num_nulls(%s), 1)' END, one.level)
+$$;
+
+-- How many slices so many groups take. A view may be slow to read again. Past the most, time would
+-- grow with the square of the rows.
+CREATE FUNCTION pgdep._slices(request pgdep._request, groups float8, a_slice float8) RETURNS int
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN request.kind = 'table' THEN greatest(1, least(32, ceil(
+        groups / a_slice / pgdep._memory_factor(request.work_mem))))::int ELSE 1 END
+$$;
+
+-- The same for the groups of some columns.
+CREATE FUNCTION pgdep._slices_for(
+    request pgdep._request, columns pgdep._column[], a_slice int DEFAULT pgdep._many_cells()
+) RETURNS int
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._slices(request, CASE request.kind WHEN 'table' THEN pgdep._cells_that_occur(
+        request, columns, 32 * a_slice, a_slice) END, a_slice)
+$$;
+
+-- SQL for whether a row is in the current slice of _slice_by_slice. Rows that agree in these
+-- columns share a slice, which is the last if all are NULL.
+CREATE FUNCTION pgdep._is_in_slice(columns pgdep._column[], slices int) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE slices WHEN 1 THEN 'true' ELSE format(
+        '(%1$s - abs(%2$s) %% 65521 %% %1$s = "pgdep slice")', slices, string_agg(format(
+            'coalesce(%s, 0) * %s::bigint', pgdep._value_hash(columns[place]), place), ' + ')) END
+    FROM generate_subscripts(columns, 1) AS place
+$$;
+
+CREATE FUNCTION pgdep._in_slice(request pgdep._request, columns pgdep._column[], slices int)
+RETURNS pgdep._request
+LANGUAGE sql STABLE AS $$
+    SELECT CASE slices WHEN 1 THEN request
+                ELSE pgdep._where(request, pgdep._is_in_slice(columns, slices)) END
+$$;
+
+-- The rows of a query for each slice in turn, with "pgdep slice" last.
+CREATE FUNCTION pgdep._slice_by_slice(query text, slices int) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    -- The planner takes the slices to be many, and so never hashes them for a join.
+    SELECT CASE slices WHEN 1 THEN format('SELECT *, 1 AS "pgdep slice" FROM (%s) AS whole', query)
+        ELSE format($sql$
+            SELECT sliced.*, "pgdep slice"
+            FROM generate_series(1, (SELECT %s)) WITH ORDINALITY
+                     AS slices ("pgdep number", "pgdep slice"),
+                 LATERAL (%s OFFSET 0) AS sliced$sql$, slices, query) END
+$$;
+
+-- What _group_query gives, from as many slices as the groups take.
+CREATE FUNCTION pgdep._sliced_groups(request pgdep._request, columns pgdep._column[]) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._slice_by_slice(
+        pgdep._group_query(pgdep._in_slice(request, columns, slices), columns), slices)
+    FROM pgdep._slices_for(request, columns) AS slices
+$$;
