@@ -31,15 +31,6 @@ BEGIN
 END
 $$;
 
--- The request for queries with several large sorts and hash tables, which would each fill work_mem.
-CREATE FUNCTION pgdep._spilling_sooner(request pgdep._request) RETURNS pgdep._request
-LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-    request.work_mem := (pg_size_bytes(request.work_mem) / 1024 / 3)::text || 'kB';
-    RETURN request;
-END
-$$;
-
 CREATE FUNCTION pgdep._has_rows(request pgdep._request) RETURNS boolean
 LANGUAGE sql STABLE AS $$
     SELECT EXISTS (

@@ -97,7 +97,8 @@ $$;
 CREATE FUNCTION pgdep._slice_by_slice(query text, slices int) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     -- The planner takes the slices to be many, and so never hashes them for a join.
-    SELECT CASE slices WHEN 1 THEN format('SELECT *, 1 AS "pgdep slice" FROM (%s) AS whole', query)
+    SELECT CASE slices WHEN 1 THEN format('SELECT *, 1::bigint AS "pgdep slice" FROM (%s) AS whole',
+                                          query)
         ELSE format($sql$
             SELECT sliced.*, "pgdep slice"
             FROM generate_series(1, (SELECT %s)) WITH ORDINALITY

@@ -143,7 +143,8 @@ BEGIN
                 'FROM (%s) AS drawn, pgdep._test_entities(entities, totals, false) AS tests',
                 batch, places,
                 pgdep._unit_query(request, units.groupings[turn].key,
-                                  pgdep._columns_at(columns, places), columns[other], is_shared)))
+                                  pgdep._columns_at(columns, places), columns[other], is_shared,
+                                  units.groupings[turn].levels, units.total)))
                 AS queries
             FROM (SELECT batch, turn, other, is_shared, array_agg(DISTINCT dealt) AS places
                   FROM batched GROUP BY batch, turn, other, is_shared) AS batches

@@ -1,24 +1,58 @@
 -- Shows how a scan would count, from a sample of the rows.
 
+-- The steps for one block of pairs. cost is in seconds of one processor, and the others in bytes.
+CREATE FUNCTION pgdep._plan_steps(
+    request pgdep._request, columns pgdep._column[], firsts int[], seconds int[]
+) RETURNS TABLE (method text, places int[], pairs int, cost float8, memory float8,
+                 temporary float8, query text)
+LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+DECLARE
+    a_large_cell CONSTANT float8 := 140;
+    -- What cannot be read in slices is sorted.
+    a_sorted_row CONSTANT float8 := CASE request.kind WHEN 'table' THEN 0 ELSE 60 END;
+    processes CONSTANT int := pgdep._processes(request);
+    planned CONSTANT record := pgdep._pair_jobs(request, columns, firsts, seconds);
+    codings CONSTANT pgdep._coding[] :=
+        pgdep._first_codings(request, planned.columns, planned.jobs, 0);
+    parted CONSTANT record := pgdep._jobs_by_size(request, codings, planned.jobs);
+BEGIN
+    RETURN QUERY
+    SELECT method, places, cardinality(tasks), cost + measuring_cost, taken.*,
+           CASE WHEN row_number() OVER (PARTITION BY method ORDER BY cost DESC) = 1
+                THEN pgdep._step_query(request, codings, pass) END
+    FROM pgdep._passes(request, codings, parted.small, false) AS pass,
+         pgdep._pass_bytes(request, codings, pass) AS taken
+    UNION ALL
+    SELECT 'grouped', given || anchor || partner, 1,
+           (pgdep._cost('sort a row') * request.estimated_rows
+            + pgdep._cost('measure a cell') * cells) * processes,
+           a_large_cell * least(cells, pgdep._most_cells(request.work_mem)) / processes,
+           a_sorted_row * request.estimated_rows,
+           pgdep._group_query(request, pgdep._columns_at(planned.columns,
+                                                         given || anchor || partner))
+    FROM pgdep._ways(request, codings, parted.large)
+    UNION ALL
+    SELECT 'survey', ARRAY[ordinality::int], 0,
+           pgdep._cost('survey a value') * request.estimated_rows, 0, 0, NULL
+    FROM unnest(codings) WITH ORDINALITY WHERE state IN ('doubtful', 'distinct');
+END
+$$;
+
 CREATE FUNCTION pgdep._scan_plan(request pgdep._request, wanted text[])
 RETURNS SETOF pgdep.plan_step
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
+SET work_mem = '64MB' AS $$
 DECLARE
     -- Bytes of memory, besides those of the passes.
     a_process CONSTANT float8 := 2e7;
     a_partition CONSTANT float8 := 4e4;
     a_pair CONSTANT float8 := 3000;
     a_ranked_pair CONSTANT float8 := 2500;
-    a_large_cell CONSTANT float8 := 140;
-    -- Bytes of temporary files for each row of a large job.
-    a_sorted_row CONSTANT float8 := 60;
-    most_cells CONSTANT int := pgdep._most_cells(request.work_mem);
     most_ranked CONSTANT float8 := 3 * pg_size_bytes('64MB');
     columns pgdep._column[];
-    pairs record;
-    planned record;
-    codings pgdep._coding[];
-    parted record;
+    names text[];
+    jobs int;
     processes int;
     retesting float8 := 0;
 BEGIN
@@ -26,13 +60,11 @@ BEGIN
         pgdep._with_estimate(request, pgdep._scanned_names(request, wanted)));
     processes := pgdep._processes(request);
     columns := pgdep._scanned_columns(request, wanted);
-    pairs := pgdep._all_pairs(cardinality(columns));
-    planned := pgdep._pair_jobs(request, columns, pairs.firsts, pairs.seconds);
-    codings := pgdep._first_codings(request, planned.columns, planned.jobs, 0);
-    parted := pgdep._jobs_by_size(request, codings, planned.jobs);
+    names := ARRAY(SELECT name FROM unnest(columns)) || request.given;
+    SELECT count(*) * (count(*) - 1) / 2 INTO jobs FROM unnest(columns) WHERE kind <> 'unsupported';
     IF request.unit IS DISTINCT FROM '{}' THEN
         -- A key or two are likely to matter, if there are any, and are counted against each column.
-        SELECT pgdep._cost('retest a pair') * cardinality(planned.jobs)
+        SELECT pgdep._cost('retest a pair') * jobs
                + pgdep._cost('retest a value') * request.estimated_rows * count(*)
                  * least(2, count(*) FILTER (WHERE may_be_entity)) / processes
         INTO retesting FROM unnest(columns);
@@ -40,33 +72,17 @@ BEGIN
 
     RETURN QUERY
     WITH steps AS (
-        SELECT method, places, cardinality(tasks) AS pairs, cost + measuring_cost AS cost, taken.*,
-               CASE WHEN row_number() OVER (PARTITION BY method ORDER BY cost DESC) = 1
-                    THEN pgdep._step_query(request, codings, pass) END AS query
-        FROM pgdep._passes(request, codings, parted.small, false) AS pass,
-             pgdep._pass_bytes(request, codings, pass) AS taken
-        UNION ALL
-        SELECT 'grouped', given || anchor || partner, 1,
-               (pgdep._cost('sort a row') * request.estimated_rows
-                + pgdep._cost('measure a cell') * cells) * processes,
-               a_large_cell * least(cells, most_cells) / processes,
-               a_sorted_row * request.estimated_rows,
-               pgdep._group_query(request, pgdep._columns_at(planned.columns,
-                                                             given || anchor || partner))
-        FROM pgdep._ways(request, codings, parted.large)
-        UNION ALL
-        SELECT 'survey', ARRAY[ordinality::int], 0,
-               pgdep._cost('survey a value') * request.estimated_rows, 0, 0, NULL
-        FROM unnest(codings) WITH ORDINALITY WHERE state IN ('doubtful', 'distinct')
+        SELECT step.* FROM pgdep._pair_blocks(request, cardinality(columns), 1, 1) AS block,
+                           pgdep._plan_steps(block.request, columns, firsts, seconds) AS step
     )
     SELECT method, sum(steps.pairs), ARRAY(
-               SELECT codings[place].source.name
+               SELECT names[place]
                FROM (SELECT DISTINCT unnest(places) FROM steps AS same
                      WHERE same.method = steps.method ORDER BY 1) AS used (place)),
            request.estimated_rows::bigint,
            -- The steps share the time before and after them by their pairs.
            sum(cost) / least(processes, pgdep._room_for(max(memory)))
-               + sum(steps.pairs) / greatest(1, cardinality(planned.jobs))::float8
+               + sum(steps.pairs) / greatest(1, jobs)::float8
                  * (pgdep._cost('start a call')
                     + pgdep._cost('plan a partition') * coalesce(request.partition_count, 0)
                     + pgdep._cost('judge a column') * cardinality(columns) + retesting),

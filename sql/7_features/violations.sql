@@ -1,59 +1,96 @@
 -- Lists the rows that break a rule "x determines y".
 
-CREATE FUNCTION pgdep._violations(request pgdep._request, x text[], y text, key text[])
-RETURNS SETOF pgdep.violation
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
--- The planner cannot know how many cells are wrong, and a nested loop would be quadratic.
-SET enable_nestloop = off AS $$
-DECLARE
-    names CONSTANT text[] := pgdep._pair_names(request, x, y);
-    key_names CONSTANT text[] := coalesce(
-        nullif(pgdep._column_names(request.source, key), '{}'),
-        pgdep._row_key_names(request.source));
-    columns pgdep._column[];
-    x_side record;
-    y_side record;
-BEGIN
-    request.bins := (SELECT jsonb_object_agg(name, 'none'::text) FROM unnest(names) AS name)
-                    || coalesce(request.bins, '{}');
-    columns := pgdep._countable_columns(request, names);
-    x_side := pgdep._side(trim_array(columns, 1), 0);
-    y_side := pgdep._side(columns[cardinality(columns):], cardinality(columns) - 1);
+-- The query for the cells of some columns whose last is not the commonest among the others.
+CREATE FUNCTION pgdep._wrong_cells_query(request pgdep._request, columns pgdep._column[])
+RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._fill($sql$
+        SELECT *, {{x_label}} AS x_value, largest / x_total::float8 AS share
+        FROM (SELECT *, row_number() OVER best AS rank, first_value(n) OVER best AS largest,
+                     first_value(y_value) OVER best AS expected,
+                     nth_value(n, 2) OVER best AS runner_up, sum(n) OVER best AS x_total
+              FROM (SELECT *, {{y_label}} AS y_value FROM ({{counted}}) AS counted) AS labelled
+              WINDOW best AS (PARTITION BY {{xs}} ORDER BY n DESC, {{y}}
+                              ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)) AS ranked
+        WHERE rank > 1$sql$, jsonb_build_object(
+        'counted', pgdep._complete_groups(request, columns),
+        'x_label', (pgdep._side(trim_array(columns, 1), 0)).label,
+        'y_label', (pgdep._side(columns[cardinality(columns):], cardinality(columns) - 1)).label,
+        'xs', pgdep._outputs(0, cardinality(columns) - 1), 'y', 'c' || cardinality(columns)))
+$$;
 
-    RETURN QUERY SELECT * FROM pgdep._read(request, pgdep._fill($sql$
-        WITH "pgdep ranked" AS (
-            SELECT *, row_number() OVER best AS rank, first_value(n) OVER best AS largest,
-                   first_value(y_value) OVER best AS expected,
-                   nth_value(n, 2) OVER best AS runner_up, sum(n) OVER best AS x_total
-            FROM (SELECT *, {{y_label}} AS y_value FROM ({{counted}}) AS counted) AS labelled
-            WINDOW best AS (PARTITION BY {{xs}} ORDER BY n DESC, {{y}}
-                            ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
-        ), "pgdep wrong" AS MATERIALIZED (
-            SELECT *, {{x_label}} AS x_value, largest / x_total::float8 AS share
-            FROM "pgdep ranked" WHERE rank > 1
-        )
+-- The query for the rows of those cells that meet a condition, in no order.
+CREATE FUNCTION pgdep._wrong_rows_query(
+    request pgdep._request, columns pgdep._column[], key text[], condition text
+) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._fill($sql$
+        WITH "pgdep wrong" AS MATERIALIZED ({{cells}})
         SELECT (SELECT to_jsonb(named.*) FROM (SELECT {{named_key}}) AS named) AS row_key,
-               x_value, y_value, expected, share, largest = runner_up, x_total::bigint
+               x_value, y_value, expected, share, largest = runner_up, x_total::bigint, rank
         FROM "pgdep wrong" AS wrong
         JOIN (SELECT {{key}}, {{levels}} {{rows}}) AS listed ({{numbered_key}}) ON {{matching}}
-        ORDER BY share DESC, x_value, rank, row_key
         $sql$, jsonb_build_object(
-        'counted', pgdep._complete_groups(request, columns), 'rows', pgdep._rows_from(request),
-        'x_label', x_side.label, 'y_label', y_side.label, 'levels', pgdep._level_list(columns),
-        'xs', pgdep._outputs(0, cardinality(columns) - 1), 'y', 'c' || cardinality(columns),
-        'key', pgdep._value_list(request.source, key_names),
-        'numbered_key', pgdep._each('k#', cardinality(key_names)),
+        'cells', pgdep._wrong_cells_query(request, columns), 'levels', pgdep._level_list(columns),
+        'rows', pgdep._rows_from(pgdep._where(request, condition)),
+        'key', pgdep._value_list(request.source, key),
+        'numbered_key', pgdep._each('k#', cardinality(key)),
         'named_key', (SELECT string_agg(format('listed.k%s AS %I', place, name), ', ')
-                      FROM unnest(key_names) WITH ORDINALITY AS listed (name, place)),
+                      FROM unnest(key) WITH ORDINALITY AS listed (name, place)),
         'matching', (
             SELECT string_agg(
                 pgdep._comparable(columns[place], 'wrong.c' || place, request.drop_nulls) || ' = '
                 || pgdep._comparable(columns[place], 'listed.c' || place, request.drop_nulls),
                 ' AND ')
-            FROM generate_subscripts(columns, 1) AS place))))
-        AS found (row_key jsonb, x_value text, y_value text, expected text, share float8,
-                  tied boolean, x_total bigint);
+            FROM generate_subscripts(columns, 1) AS place)))
+$$;
+
+-- Queries that together give all violations, and each no more than fit in memory.
+CREATE FUNCTION pgdep._violation_queries(request pgdep._request, x text[], y text, key text[])
+RETURNS SETOF text
+LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    a_slice CONSTANT int := pgdep._many_cells() / 3;
+    names CONSTANT text[] := pgdep._pair_names(request, x, y);
+    key_names CONSTANT text[] := coalesce(
+        nullif(pgdep._column_names(request.source, key), '{}'),
+        pgdep._row_key_names(request.source));
+    columns pgdep._column[];
+    slices int;
+    parts int := 1;
+BEGIN
+    request.bins := (SELECT jsonb_object_agg(name, 'none'::text) FROM unnest(names) AS name)
+                    || coalesce(request.bins, '{}');
+    columns := pgdep._countable_columns(request, names);
+    request := pgdep._with_estimate(request, names);
+    slices := pgdep._slices_for(request, columns, a_slice);
+    IF slices = 1 AND request.weight IS NULL
+       AND pgdep._slices(request, request.estimated_rows, a_slice) > 1 THEN
+        -- A few cells can hold many rows.
+        SELECT pgdep._slices(request, n, a_slice) INTO parts FROM pgdep._read(request, format(
+            'SELECT sum(n) FROM (%s) AS wrong', pgdep._wrong_cells_query(request, columns)))
+            AS counted (n numeric);
+    END IF;
+    RETURN QUERY
+    SELECT format('SELECT listed.* FROM (SELECT %s) AS slices ("pgdep slice"), '
+                  'LATERAL (%s) AS listed', slice,
+                  pgdep._wrong_rows_query(
+                      pgdep._in_slice(request, trim_array(columns, 1), slices), columns, key_names,
+                      CASE parts WHEN 1 THEN 'true'
+                           ELSE format('(hashtid(ctid) & 65535) %% %s + 1 = %s', parts, slice) END))
+    FROM generate_series(1, slices * parts) AS slice;
 END
+$$;
+
+-- The planner cannot know how many cells are wrong, and a nested loop would be quadratic.
+CREATE FUNCTION pgdep._violations(request pgdep._request, query text)
+RETURNS TABLE (row_key jsonb, x_value text, y_value text, expected text, share float8, tied boolean,
+               x_total bigint, rank bigint)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off
+SET work_mem = '64MB' AS $$
+    SELECT * FROM pgdep._read(request, query)
+        AS found (row_key jsonb, x_value text, y_value text, expected text, share float8,
+                  tied boolean, x_total bigint, rank bigint)
 $$;
 
 CREATE OR REPLACE FUNCTION pgdep.violations(
@@ -61,9 +98,11 @@ CREATE OR REPLACE FUNCTION pgdep.violations(
     nulls text DEFAULT 'drop', weight text DEFAULT NULL, where_sql text DEFAULT NULL
 ) RETURNS SETOF pgdep.violation
 LANGUAGE sql STABLE AS $$
-    SELECT * FROM pgdep._violations(
-        pgdep._new_request(pg_catalog.current_setting('search_path'), source, NULL, bins,
-                           coalesce(nulls, 'drop'), weight, NULL, where_sql), x, y, key)
+    SELECT row_key, x_value, y_value, expected, share, tied, x_total
+    FROM pgdep._new_request(pg_catalog.current_setting('search_path'), source, NULL, bins,
+                            coalesce(nulls, 'drop'), weight, NULL, where_sql) AS request,
+         pgdep._violation_queries(request, x, y, key) AS query, pgdep._violations(request, query)
+    ORDER BY share DESC, x_value COLLATE pg_catalog."C", rank, row_key
 $$;
 
 CREATE OR REPLACE FUNCTION pgdep.violations(

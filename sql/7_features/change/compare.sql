@@ -22,6 +22,29 @@ BEGIN
 END
 $$;
 
+-- The columns for the later rows. One that had few values before may have too many to count now.
+CREATE FUNCTION pgdep._still_countable(after pgdep._request, columns pgdep._column[])
+RETURNS pgdep._column[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    names CONSTANT text[] := ARRAY(
+        SELECT name FROM unnest(columns)
+        WHERE bins IS NULL AND NOT is_key AND kind NOT IN ('unsupported', 'boolean'));
+    later pgdep._column;
+    place int;
+BEGIN
+    IF (pgdep._with_estimate(after, names)).estimated_rows > pgdep._many_cells() THEN
+        FOREACH later IN ARRAY pgdep._columns(after, names) LOOP
+            CONTINUE WHEN (later.levels > pgdep._most_levels()) IS NOT TRUE;
+            place := array_position(ARRAY(SELECT name FROM unnest(columns)), later.name);
+            columns[place].kind := 'unsupported';
+            columns[place].levels := later.levels;
+        END LOOP;
+    END IF;
+    RETURN columns;
+END
+$$;
+
 CREATE FUNCTION pgdep._compare(
     request pgdep._request, before_sql text, after_sql text, wanted text[]
 ) RETURNS SETOF pgdep.change
@@ -53,6 +76,9 @@ BEGIN
         PERFORM pgdep._refuse('there is no column to compare', 'Name one or more columns.');
     ELSIF earlier.n = 0 THEN
         PERFORM pgdep._refuse('before_sql selects no rows', 'There is nothing to compare with.');
+    END IF;
+    IF wanted IS NULL THEN
+        columns := pgdep._still_countable(after, columns);
     END IF;
     RETURN QUERY
     SELECT (change).* FROM pgdep._differences(earlier, pgdep._digest_of(after, columns));

@@ -20,14 +20,19 @@ $$;
 CREATE FUNCTION pgdep._holds_as_key(explored pgdep._explored, names text[]) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    key CONSTANT pgdep._column[] :=
+        ARRAY(SELECT one FROM unnest(explored.columns) AS one WHERE name = ANY (names));
     peeked bigint;
+    rows pgdep._request;
 BEGIN
     FOREACH peeked IN ARRAY ARRAY[1000, 20000, NULL] LOOP
         CONTINUE WHEN peeked > explored.rows / 4;
-        IF pgdep._rows_given(explored.request, format(
-            'SELECT FROM (SELECT %1$s FROM %2$s LIMIT %3$L) AS head GROUP BY %1$s '
-            'HAVING count(*) > 1 OR num_nulls(%1$s) > 0 LIMIT 1',
-            pgdep._name_list(names), (explored.request).relation, peeked)) > 0
+        rows := CASE WHEN peeked IS NULL THEN explored.request ELSE pgdep._derived(
+            explored.request, format('(SELECT %s FROM %s LIMIT %s) AS head', pgdep._name_list(names),
+                                     (explored.request).relation, peeked)) END;
+        IF pgdep._rows_given(rows, format(
+            'SELECT FROM (%s) AS counted WHERE n > 1 OR num_nulls(%s) > 0 LIMIT 1',
+            pgdep._sliced_groups(rows, key), pgdep._outputs(0, cardinality(key)))) > 0
         THEN
             RETURN false;
         END IF;

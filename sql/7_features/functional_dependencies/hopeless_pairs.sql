@@ -17,7 +17,9 @@ LANGUAGE sql STABLE AS $$
     FROM generate_subscripts(columns, 1) AS place LEFT JOIN pgdep._read_all(request, ARRAY(
         SELECT format('SELECT %s, ROW(coalesce(sum(n), 0), count(*), sum(n::float8 * n))'
                       '::pgdep._totals FROM (%s) AS counted',
-                      unread, pgdep._complete_groups(request, columns[unread:unread]))
+                      unread, pgdep._sliced_groups(
+                          pgdep._complete_rows(request, columns[unread:unread]),
+                          columns[unread:unread]))
         FROM generate_subscripts(columns, 1) AS unread WHERE known[unread].n IS NULL
     ), 'place int, totals pgdep._totals', 2e-7 * request.estimated_rows * cardinality(columns))
         AS found (place int, totals pgdep._totals) USING (place)
@@ -101,10 +103,8 @@ DECLARE
     -- From about here, a pair's cells take longer to measure than its rows take to bound.
     many_values CONSTANT float8 := greatest(20, least(5000, request.estimated_rows / 3000));
     xs_a_query CONSTANT int := 4;
-    -- The values of x whose sums fit in a hash table. More are read in slices, sparing the disk.
-    room CONSTANT float8 :=
-        1.5 * pg_size_bytes(request.work_mem) / (150 + 32 * cardinality(columns));
-    most_slices CONSTANT int := 16;
+    -- The values of x whose sums fit in a hash table.
+    room CONSTANT float8 := 1e8 / (150 + 32 * cardinality(columns));
     -- A hair more, so that rounding drops no rule.
     share_left CONSTANT float8 := 1 - min_mu + 1e-6;
     large int[];
@@ -127,9 +127,6 @@ BEGIN
     known := pgdep._bounds_from_scan(request, columns, scanned);
     totals := pgdep._column_totals(request, columns, known.totals);
     rows := pgdep._counted_rows(request);
-    IF (SELECT max(levels) FROM unnest(totals)) > pgdep._most_levels() THEN
-        request := pgdep._spilling_sooner(request);
-    END IF;
 
     WITH open AS MATERIALIZED (
         -- EW is V (N - K) / (N - 1), and V does not grow as rows are dropped.
@@ -142,7 +139,7 @@ BEGIN
           AND sqrt(x.levels * y.squares) >= (1 - share_left) * (x.n + y.n - rows)
     ), batches AS (
         SELECT array_agg(DISTINCT x) AS xs, array_agg(DISTINCT y) AS ys,
-               least(most_slices, ceil(max(levels) / room))::int AS slices
+               pgdep._slices(request, max(levels), room) AS slices
         FROM (SELECT *, CASE WHEN levels > room / xs_a_query THEN -x ELSE
                             (dense_rank() OVER (ORDER BY levels, x) - 1) / xs_a_query END AS batch
               FROM open LEFT JOIN unnest(known.bounds) USING (x, y)
@@ -152,14 +149,13 @@ BEGIN
         SELECT * FROM unnest(known.bounds)
         UNION ALL
         SELECT x, y, sum(least_w), sum(followers) FROM pgdep._read_all(request, ARRAY(
-            SELECT pgdep._bounds_query(
-                CASE slices WHEN 1 THEN request ELSE pgdep._where(request, format(
-                    '(%s & 65535) %% %s = %s', pgdep._value_hash(columns[xs[1]]), slices, slice))
-                END,
-                columns, (SELECT pgdep._halves(request, columns)), xs, ys)
-            FROM batches, generate_series(0, slices - 1) AS slice ORDER BY cardinality(xs) DESC
-        ), 'x int, y int, least_w float8, followers float8', 5e-7 * rows * cardinality(large))
-            AS found (x int, y int, least_w float8, followers float8)
+            SELECT pgdep._slice_by_slice(pgdep._bounds_query(
+                pgdep._in_slice(request, ARRAY[columns[xs[1]]], slices), columns,
+                (SELECT pgdep._halves(request, columns)), xs, ys), slices)
+            FROM batches ORDER BY slices DESC, cardinality(xs) DESC
+        ), 'x int, y int, least_w float8, followers float8, slice bigint',
+            5e-7 * rows * cardinality(large))
+            AS found (x int, y int, least_w float8, followers float8, slice bigint)
         GROUP BY x, y
     ), kept (first, second) AS (
         SELECT DISTINCT least(x, y), greatest(x, y) FROM open LEFT JOIN bounds USING (x, y)

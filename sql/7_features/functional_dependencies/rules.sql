@@ -22,7 +22,8 @@ LANGUAGE sql STABLE AS $$
         SELECT %L::int[], NULL::int, true, jsonb_populate_record(
             NULL::pgdep.dependency, jsonb_build_object('n', count(*), 'x_levels', count(*)))
         FROM (%s) AS counted HAVING max(n) = 1 AND count(*) > 1
-        $sql$, x, pgdep._complete_groups(request, pgdep._columns_at(columns, x)))
+        $sql$, x, pgdep._sliced_groups(pgdep._complete_rows(request, key), key))
+    FROM pgdep._columns_at(columns, x) AS key
 $$;
 
 -- The query that gives the unmeasured rules among some columns: those members of `targets` that

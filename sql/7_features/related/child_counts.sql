@@ -37,29 +37,33 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             THEN y.type END
 $$;
 
--- SQL for each level of a child column, if they are few and of a plain type.
-CREATE FUNCTION pgdep._few_levels(child pgdep._request, y pgdep._column) RETURNS text[]
+-- SQL for each level of a child column, if they are at most so many and of a plain type.
+CREATE FUNCTION pgdep._few_levels(child pgdep._request, y pgdep._column, most int) RETURNS text[]
 LANGUAGE sql STABLE AS $$
     SELECT array_agg(coalesce(pgdep._unlogged(level, type), 'NULL::' || type))
     FROM (SELECT CASE y.kind WHEN 'binned' THEN 'integer' ELSE y.type END) AS typed (type),
          pgdep._read(child, format(
              'SELECT c1::text FROM (%s) AS counted ORDER BY n DESC, 1 LIMIT %s',
-             pgdep._complete_groups(child, ARRAY[y]), pgdep._most_axes() + 1)) AS seen (level text)
+             pgdep._complete_groups(child, ARRAY[y]), most + 1)) AS seen (level text)
     WHERE child.kind IN ('table', 'view') AND y.kind IN ('boolean', 'integer', 'text', 'binned')
-    HAVING count(*) <= pgdep._most_axes()
+    HAVING count(*) <= most
 $$;
 
 -- Each child counts, under its parent's x. With a mode, each parent counts once, under its
 -- commonest y; a tie is broken by a hash, since any order of the values would favour some.
-CREATE FUNCTION pgdep._counted_outcome(joined pgdep._join, y pgdep._column, is_mode boolean)
-RETURNS pgdep._outcome
+CREATE FUNCTION pgdep._counted_outcome(
+    joined pgdep._join, y pgdep._column, is_mode boolean, parents float8
+) RETURNS pgdep._outcome
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     children CONSTANT record := pgdep._children(joined, y.name);
     width CONSTANT int := cardinality(children.key);
     columns CONSTANT pgdep._column[] := pgdep._raw_columns(children.key) || y;
     rows CONSTANT pgdep._request := pgdep._complete_rows(children.request, ARRAY[y]);
-    levels CONSTANT text[] := CASE WHEN NOT is_mode THEN pgdep._few_levels(joined.child, y) END;
+    -- Of many parents, few would be alike in more tallies.
+    levels CONSTANT text[] := CASE WHEN NOT is_mode THEN pgdep._few_levels(
+        joined.child, y,
+        CASE WHEN parents > pgdep._many_entities() THEN 3 ELSE pgdep._most_axes() END) END;
 BEGIN
     y.is_key := false;
     -- One row for each parent is far quicker to join, and to group again, than one for each cell.

@@ -1,11 +1,12 @@
 -- Whether a parent table's columns predict those of its children.
 
-CREATE FUNCTION pgdep._outcomes(joined pgdep._join, names text[], aggregate text)
-RETURNS pgdep._outcome[]
+CREATE FUNCTION pgdep._outcomes(
+    joined pgdep._join, names text[], aggregate text, parents float8
+) RETURNS pgdep._outcome[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF coalesce(aggregate, 'mode') = 'mode' THEN
-        RETURN ARRAY(SELECT pgdep._counted_outcome(joined, y, aggregate IS NOT NULL)
+        RETURN ARRAY(SELECT pgdep._counted_outcome(joined, y, aggregate IS NOT NULL, parents)
                      FROM unnest((SELECT pgdep._countable_columns(joined.child, names))) AS y);
     END IF;
     RETURN ARRAY(
@@ -26,11 +27,12 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_nestloo
 SET jit = off AS $$
 DECLARE
     shape CONSTANT text := 'x_place int, y_place int, finding pgdep._join_tests, '
-                           'parents bigint, unmatched bigint, null_keys bigint';
-    outcomes CONSTANT pgdep._outcome[] := pgdep._outcomes(joined, y_names, aggregate);
+                           'parents bigint, orphans bigint, null_keys bigint';
     parents CONSTANT pgdep._request :=
         pgdep._with_estimate(joined.parent, ARRAY(SELECT name FROM unnest(xs)));
-    request pgdep._request := joined.child;
+    outcomes CONSTANT pgdep._outcome[] :=
+        pgdep._outcomes(joined, y_names, aggregate, parents.estimated_rows);
+    request pgdep._request := pgdep._with_estimate(joined.child, array_remove(y_names, NULL));
     queries text[];
     tested record;
     naive pgdep.dependency;
@@ -48,13 +50,12 @@ BEGIN
                               joined.parent, format('num_nulls(%s) = 1', xs[place].value)))
                           THEN place ELSE 0 END)
         SELECT format('SELECT (%L::int[])[(finding).place], %s, * FROM (%s) AS findings', places, y,
-                      pgdep._join_query(joined, members, outcomes[y], aggregate))
-        FROM batches, generate_subscripts(outcomes, 1) AS y);
-    IF cardinality(queries) > 1 THEN
-        request := pgdep._with_estimate(request, array_remove(y_names, NULL));
-        request.parallel_safe := request.parallel_safe AND (joined.link).source IS NULL
-            AND parents.parallel_safe;
-    END IF;
+                      pgdep._join_query(joined, members, outcomes[y], aggregate, slices))
+        FROM batches, generate_subscripts(outcomes, 1) AS y, pgdep._join_slices(
+            joined, parents.estimated_rows, CASE WHEN aggregate IS NULL
+                AND outcomes[y].tallied IS NULL THEN request.estimated_rows END) AS slices);
+    request.parallel_safe :=
+        request.parallel_safe AND parents.parallel_safe AND (joined.link).source IS NULL;
 
     -- The names as the caller would write them.
     SELECT * INTO result.parent, result.child FROM pgdep._read(request, format(
@@ -67,14 +68,14 @@ BEGIN
             pgdep._for_entities(request, parents.estimated_rows), queries, shape,
             cardinality(queries) * (0.01 + 1e-6 * request.estimated_rows), share)
             AS findings (x_place int, y_place int, finding pgdep._join_tests,
-                         parents bigint, unmatched bigint, null_keys bigint)
+                         parents bigint, orphans bigint, null_keys bigint)
     LOOP
         result.x := xs[tested.x_place].name;
         result.y := y_names[tested.y_place];
         result.parents := coalesce(((tested.finding).tests).entities, 0);
         result.children := coalesce(((tested.finding).tests).rows, 0);
         result.childless := tested.parents - result.parents;
-        result.orphans := tested.unmatched - tested.null_keys;
+        result.orphans := tested.orphans;
         result.null_keys := tested.null_keys;
         naive := (tested.finding).naive;
         naive.x_bins := xs[tested.x_place].bins;
