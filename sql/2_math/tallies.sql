@@ -8,13 +8,16 @@ CREATE FUNCTION pgdep._level_totals(
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
     totals bigint[];
+    number int;
+    place int := 0;
 BEGIN
     IF last IS NULL THEN
         last := (SELECT coalesce(max(level), 0) FROM (SELECT unnest(levels)) AS listed (level));
     END IF;
     totals := array_fill(0::bigint, ARRAY[last]);
-    FOR place IN 1 .. coalesce(cardinality(levels), 0) LOOP
-        totals[levels[place]] := totals[levels[place]] + coalesce(counts[place], 1);
+    FOREACH number IN ARRAY coalesce(levels, '{}') LOOP
+        place := place + 1;
+        totals[number] := totals[number] + coalesce(counts[place], 1);
     END LOOP;
     RETURN totals;
 END

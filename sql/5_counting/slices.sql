@@ -64,7 +64,7 @@ $$;
 CREATE FUNCTION pgdep._slices(request pgdep._request, groups float8, a_slice float8) RETURNS int
 LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN request.kind = 'table' THEN greatest(1, least(32, ceil(
-        groups / a_slice / pgdep._memory_factor(request.work_mem))))::int ELSE 1 END
+        coalesce(groups, 0) / a_slice / pgdep._memory_factor(request.work_mem))))::int ELSE 1 END
 $$;
 
 -- The same for the groups of some columns.
@@ -80,9 +80,11 @@ $$;
 -- columns share a slice, which is the last if all are NULL.
 CREATE FUNCTION pgdep._is_in_slice(columns pgdep._column[], slices int) RETURNS text
 LANGUAGE sql STABLE AS $$
+    -- The planner would take a bare = to leave very few rows. Hash joins use the lowest bits.
     SELECT CASE slices WHEN 1 THEN 'true' ELSE format(
-        '(%1$s - abs(%2$s) %% 65521 %% %1$s = "pgdep slice")', slices, string_agg(format(
-            'coalesce(%s, 0) * %s::bigint', pgdep._value_hash(columns[place]), place), ' + ')) END
+        'coalesce(((%2$s) >> 16 & 32767) %% %1$s = %1$s - "pgdep slice", false)',
+        slices, string_agg(format('coalesce(%s, 0)', pgdep._value_hash(columns[place]))
+                           || coalesce(' * ' || nullif(place, 1) || '::bigint', ''), ' + ')) END
     FROM generate_subscripts(columns, 1) AS place
 $$;
 

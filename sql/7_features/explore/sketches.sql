@@ -58,7 +58,8 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 CREATE FUNCTION pgdep._sketches(explored pgdep._explored) RETURNS pgdep._sketch[]
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+-- A merge join would sort a whole row for each pair.
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_mergejoin = off AS $$
 DECLARE
     -- As with birthdays, the root of the rows holds some pairs even of values that occur twice.
     drawn CONSTANT float8 := least(greatest(3000, 15 * sqrt(explored.rows)),

@@ -24,7 +24,7 @@ CREATE FUNCTION pgdep._relationships(
 ) RETURNS SETOF pgdep.relationship
 -- Where a filter is misjudged and a key has no index, a nested loop would never end.
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off
-SET jit = off AS $$
+SET jit = off SET work_mem = '64MB' AS $$
 DECLARE
     shape CONSTANT text := 'x_place int, y_place int, finding pgdep._join_tests, '
                            'parents bigint, orphans bigint, null_keys bigint';
