@@ -50,7 +50,7 @@ CREATE FUNCTION pgdep._violation_queries(request pgdep._request, x text[], y tex
 RETURNS SETOF text
 LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    a_slice CONSTANT int := pgdep._many_cells() / 3;
+    a_slice int := pgdep._many_cells() / 3;
     names CONSTANT text[] := pgdep._pair_names(request, x, y);
     key_names CONSTANT text[] := coalesce(
         nullif(pgdep._column_names(request.source, key), '{}'),
@@ -63,6 +63,14 @@ BEGIN
                     || coalesce(request.bins, '{}');
     columns := pgdep._countable_columns(request, names);
     request := pgdep._with_estimate(request, names);
+    IF request.kind = 'table' AND request.estimated_rows > a_slice / 10 THEN
+        -- A slice's result must fit too, and a row's key may be all of the row.
+        SELECT least(a_slice, ceil(200 * a_slice / (100 + bytes))) INTO a_slice
+        FROM pgdep._read(request, format(
+            'SELECT avg(pg_column_size(to_jsonb(named.*))) FROM (SELECT %s %s) AS named',
+            pgdep._value_list(request.source, key_names), pgdep._glimpse(request, 200)))
+            AS glimpse (bytes numeric);
+    END IF;
     slices := pgdep._slices_for(request, columns, a_slice);
     IF slices = 1 AND request.weight IS NULL
        AND pgdep._slices(request, request.estimated_rows, a_slice) > 1 THEN

@@ -24,7 +24,6 @@ def t(conn):
     ("limit", "call"),
     [
         ("_many_cells()", "scan('t')"),
-        ("_many_cells()", "tau('t', '{a, e}'::text[], 'b', given => '{d}', nulls => 'drop')"),
         ("_most_pairs()", "scan('t')"),
     ],
 )

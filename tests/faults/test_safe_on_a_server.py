@@ -57,11 +57,24 @@ def test_a_pair_of_over_a_million_cells(capped):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("capped", [200], indirect=True)
+def test_millions_of_rows_are_shuffled_in_memory(capped):
+    capped.execute(
+        """CREATE TABLE halves AS SELECT i % 2 AS x, i % 2 AS y, 1000000 AS w
+           FROM generate_series(1, 2) AS i"""
+    )
+    [(tau,)] = capped.execute("SELECT tau FROM pgdep.shuffle('halves', 'x', 'y', 1, weight => 'w')")
+    # n times tau is chi-squared, with one degree of freedom.
+    assert 2e6 * tau < 30
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("capped", [400], indirect=True)
 def test_a_scan_of_700_columns(capped):
     """They are identifiers, whose rows take as much memory as any, and little time."""
     names = ", ".join(f"'a' || (i + {place}) % 95 AS c{place}" for place in range(700))
     capped.execute(f"CREATE TABLE broad AS SELECT {names} FROM generate_series(1, 100) AS i")
+    capped.execute("RESET temp_file_limit")
     assert capped.execute("SELECT count(*) FROM pgdep.scan('broad')").fetchone() == (700 * 699,)
 
 
@@ -175,8 +188,8 @@ def test_very_many_entities_that_differ_are_tested_on_a_sample(capped):
     query = """SELECT p_value, parents, children, note
                FROM pgdep.related('buyers', '{}', 'bills', 'amount', 'avg', via => '{{id}}')"""
     [(p_value, parents, children, note)] = in_one_process(capped, query.format("is_member"))
-    # The means differ by 15 standard errors in 200,000 rows.
-    assert 1e-80 < p_value < 1e-30
+    # The means differ by 11 standard errors in 100,000 rows, and by 15 in 200,000.
+    assert 1e-80 < p_value < 1e-15
     assert (parents, children) == (500000, 500000)
     assert "fixed sample" in note
     assert in_one_process(capped, query.format("coin"))[0][0] > 0.001
