@@ -19,6 +19,8 @@ CALLS = {
     "scan_plan": "'t'",
     "describe": "'t'",
     "tau": "'t', 'a', 'y'",
+    "tau given": "'t', 'a', 'y', given => '{b}'",
+    "tau unit": "'t', 'b', 'y', unit => '{a}'",
     "counts": "'t', 'a', 'y'",
     "binary_rule": "'t', 'a', 'y', x_true => '1', y_true => (SELECT y::text FROM t LIMIT 1)",
     "shuffle": "'t', 'a', 'y', 1",
@@ -31,6 +33,7 @@ CALLS = {
     "suggest_statistics": "'t'",
     "network": "'t'",
     "related": "'parent', 'kind', 't', 'y', via => '{a}', parent_key => '{id}'",
+    "related avg": "'parent', 'kind', 't', 'a', 'avg', via => '{a}', parent_key => '{id}'",
     "scan_related": "'parent', 't', via => '{a}', parent_key => '{id}'",
     "explore": "'public'",
     "refresh": "'t'",
@@ -46,7 +49,7 @@ PLAN = """SELECT sum(estimated_seconds), max(estimated_memory_mb), sum(estimated
 
 
 def outcome(dsn: str, function: str, size: int) -> str:
-    call = f"pgdep.{function}({CALLS[function]})"
+    call = f"pgdep.{function.split()[0]}({CALLS[function]})"
     if function == "measure":
         call = f"(SELECT {call} FROM (SELECT a, y, count(*) AS n FROM t GROUP BY a, y) AS counts)"
     try:

@@ -85,8 +85,20 @@ def entities(scale: float) -> list[str]:
     ]
 
 
+def narrow(scale: float) -> list[str]:
+    """Three integers, so that any copy of the rows is nearly as large as the table."""
+    return [
+        f"""CREATE TABLE t AS SELECT ({80_000 * scale} * random())::int AS a, {zipf(7)} AS b,
+                   (2000 * random())::int AS y
+            FROM generate_series(1, {int(250_000 * scale)}); ANALYZE t"""
+    ]
+
+
 #: The statements that create the table t, at some multiple of its least size.
 AWKWARD: dict[str, Callable[[float], list[str]]] = {
     shape.__name__: shape
-    for shape in (partitions, near_unique, stale_statistics, strata, columns, many_cells, entities)
+    for shape in (
+        *(partitions, near_unique, stale_statistics, strata),
+        *(columns, many_cells, entities, narrow),
+    )
 }

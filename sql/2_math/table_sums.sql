@@ -108,7 +108,8 @@ BEGIN
 
         kinds := kinds || CASE WHEN kind.copies = 1 THEN ARRAY[kind] END;
         SELECT pgdep._added_sums(array_agg(one.forward), array_agg(copies)),
-               pgdep._added_sums(array_agg(one.backward), array_agg(copies)), NULL, NULL, 1
+               pgdep._added_sums(array_agg(one.backward), array_agg(copies)),
+               NULL::pgdep._margin, NULL::pgdep._margin, 1::bigint
         INTO kind FROM unnest(kinds) AS one;
         -- Strata that differ often have the same margins.
         outlines := outlines || ARRAY(

@@ -31,6 +31,7 @@ def test_results_are_the_same(conn, admin, t, limit, call):
     query = f"SELECT {MEASURES} FROM pgdep.{call}"
     usual = conn.execute(query).fetchall()
     lower(admin, limit, {"_many_cells()": 100, "_most_pairs()": 3}[limit])
+    conn.execute("DISCARD PLANS")
     assert conn.execute(query).fetchall() == [pytest.approx(row) for row in usual]
 
 

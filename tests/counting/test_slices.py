@@ -19,7 +19,8 @@ def t(conn):
            CREATE TABLE t AS
            SELECT i, nullif((200 * random())::int, 0) AS owner,
                   nullif('m' || (300 * random())::int, 'm7') AS many,
-                  ('n' || (200 * random())::int)::char(5) AS padded, md5(i % 150 || '')::uuid AS tag,
+                  ('n' || (200 * random())::int)::char(5) AS padded,
+                  md5(i % 150 || '')::uuid AS tag,
                   nullif((15 * random())::int, 3) AS some_, (9 * random() ^ 9)::int AS few,
                   random() < 0.3 AS flag, random() AS amount, i % 150 / 10 AS tens
            FROM generate_series(1, 1200) AS i;
@@ -36,6 +37,8 @@ def in_slices(admin):
 def assert_same(conn, admin, queries):
     usual = [conn.execute(f"SELECT {query}").fetchall() for query in queries]
     in_slices(admin)
+    # A plan does not notice that an argument's default has changed.
+    conn.execute("DISCARD PLANS")
     for query, rows in zip(queries, usual, strict=True):
         assert rows, query
         sliced = conn.execute(f"SELECT {query}").fetchall()

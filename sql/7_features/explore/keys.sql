@@ -28,8 +28,9 @@ BEGIN
     FOREACH peeked IN ARRAY ARRAY[1000, 20000, NULL] LOOP
         CONTINUE WHEN peeked > explored.rows / 4;
         rows := CASE WHEN peeked IS NULL THEN explored.request ELSE pgdep._derived(
-            explored.request, format('(SELECT %s FROM %s LIMIT %s) AS head', pgdep._name_list(names),
-                                     (explored.request).relation, peeked)) END;
+            explored.request, format('(SELECT %s FROM %s LIMIT %s) AS head',
+                                     pgdep._name_list(names), (explored.request).relation, peeked))
+        END;
         IF pgdep._rows_given(rows, format(
             'SELECT FROM (%s) AS counted WHERE n > 1 OR num_nulls(%s) > 0 LIMIT 1',
             pgdep._sliced_groups(rows, key), pgdep._outputs(0, cardinality(key)))) > 0

@@ -123,11 +123,12 @@ BEGIN
             FROM "pgdep totals" WHERE standing = 'joined'$sql$, slots);
         entities := pgdep._entities_query(
             joined.child, entities, 1, entities, width, xs, '{}', y, false, copies => 'min(copies)',
-            squares => 'min(' || pgdep._each('tallies[#]::float8 * tallies[#]', levels, ' + ') || ')',
+            squares =>
+                'min(' || pgdep._each('tallies[#]::float8 * tallies[#]', levels, ' + ') || ')',
             value => pgdep._each('min(tallies[#] / rows)', levels));
     END IF;
     FOR place IN 1 .. cardinality(xs) LOOP
-        cells := pgdep._derived(joined.child, '(' || format(totals, counted, place) || ') AS cells');
+        cells := pgdep._derived(joined.child, format('(%s) AS t', format(totals, counted, place)));
         cells.weight := 'n';
         x := xs[place];
         x.level := 'c' || width + place;
