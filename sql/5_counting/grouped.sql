@@ -46,11 +46,11 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT labelled < 2147483647 AND cardinality(side) = 1 AND side[1].is_key IS TRUE
 $$;
 
--- The columns by which a side is counted.
+-- The columns by which a side is counted. A key becomes a constant.
 CREATE FUNCTION pgdep._counted_side(side pgdep._column[], labelled int) RETURNS pgdep._column[]
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN pgdep._is_skipped_key(side, labelled)
-                THEN ARRAY[pgdep._computed('key', '0::int', 'integer', 'integer')] ELSE side END
+                THEN ARRAY[pgdep._computed(NULL, '0::int', NULL, NULL)] ELSE side END
 $$;
 
 -- The rows of a group query, or an error if they are too many. An estimate refuses what is clearly

@@ -105,6 +105,7 @@ def test_values_of_a_megabyte(capped):
     assert capped.execute(query).fetchall() == [(1, 60)]
     query = "SELECT (pgdep.measure(a, b, 1)).x_levels FROM (TABLE long LIMIT 30) AS head"
     assert capped.execute(query).fetchall() == [(15,)]
+    capped.execute("RESET temp_file_limit")
     query = "SELECT length(x_value), n FROM pgdep.counts('long', 'a', 'b', where_sql => %s)"
     assert capped.execute(query, ["length(a) = 1048577"]).fetchall() == [(1048577, 2)] * 10
 
