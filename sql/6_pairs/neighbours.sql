@@ -75,6 +75,15 @@ BEGIN
 END
 $$;
 
+-- A bitmap in which some places, ascending from 0, are set.
+CREATE FUNCTION pgdep._bitmap_of(places int[], length int) RETURNS varbit
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN (SELECT rpad(coalesce(string_agg(lpad('1', place - previous, '0'), ''), ''), length, '0')
+            FROM (SELECT unnest(places), unnest(-1 || places)) AS gaps (place, previous))::varbit;
+END
+$$;
+
 -- The p-value of the steps in each pair of places, numbered as they are listed: that of its
 -- clearest two levels, times their number. Up to 16 levels of a column get bitmaps of the steps
 -- into them and out of them. groups is the number of the first key's entities.
@@ -92,9 +101,7 @@ BEGIN
         WHEN keys <> '{}' OR columns[firsts[number]].is_ordered
                              AND columns[seconds[number]].is_ordered THEN 32 ELSE 1 END)
     FROM pgdep._read_in_order(request, pgdep._fill($sql$
-        WITH steps AS MATERIALIZED ({{steps}}), blank AS MATERIALIZED (
-            SELECT repeat('0', count(*)::int)::varbit AS bits FROM steps
-        ), moves AS (
+        WITH steps AS MATERIALIZED ({{steps}}), moves AS (
             SELECT place, array_agg(step) FILTER (WHERE is_in) AS ins,
                    array_agg(step) FILTER (WHERE NOT is_in) AS outs,
                    row_number() OVER (PARTITION BY place ORDER BY count(*) DESC, level) AS rank,
@@ -107,11 +114,9 @@ BEGIN
             GROUP BY place, level
         ), levels AS MATERIALIZED (
             SELECT place, rank AS level,
-                   (SELECT coalesce(bit_or(set_bit(bits, step, 1)), bits)
-                    FROM (SELECT unnest(ins)) AS listed (step)) AS ins,
-                   (SELECT coalesce(bit_or(set_bit(bits, step, 1)), bits)
-                    FROM (SELECT unnest(outs)) AS listed (step)) AS outs
-            FROM moves, blank WHERE rank <= CASE levels WHEN 2 THEN 1 ELSE 16 END
+                   pgdep._bitmap_of(ins, length) AS ins, pgdep._bitmap_of(outs, length) AS outs
+            FROM moves, (SELECT count(*)::int FROM steps) AS counted (length)
+            WHERE rank <= CASE levels WHEN 2 THEN 1 ELSE 16 END
         )
         SELECT number::int, clearest.*
         FROM unnest({{firsts}}::int[], {{seconds}}::int[]) WITH ORDINALITY AS pairs (a, b, number),
