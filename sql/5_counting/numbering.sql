@@ -51,7 +51,7 @@ CREATE FUNCTION pgdep._numbering(
 DECLARE
     slots CONSTANT jsonb := jsonb_build_object(
         'cells', cells, 'x', side.name, 'levels', pgdep._group_query(request, side.columns),
-        'matching', (
+        'most', 1.2 * pgdep._many_cells(), 'matching', (
             SELECT string_agg(
                 pgdep._comparable(side.columns[place], 'cells.c' || side.skipped + place, false)
                 || ' = ' || pgdep._comparable(side.columns[place], 'list.c' || place, false),
@@ -60,9 +60,12 @@ DECLARE
     ) || to_jsonb(pgdep._side(side.columns, side.skipped * (side.way <> 'listed')::int));
 BEGIN
     IF side.way = 'listed' THEN
-        list := pgdep._fill($sql$"pgdep {{x}}" AS MATERIALIZED (
-            SELECT *, {{number}} AS number, {{has_null}} AS has_null
-            FROM ({{levels}}) AS levels)$sql$, slots);
+        -- Planned alone, the levels are hashed. The limit bounds what the join expects of them.
+        list := pgdep._fill($sql$
+            "pgdep {{x}} levels" AS MATERIALIZED ({{levels}} LIMIT {{most}}),
+            "pgdep {{x}}" AS MATERIALIZED (
+                SELECT *, {{number}} AS number, {{has_null}} AS has_null
+                FROM "pgdep {{x}} levels")$sql$, slots);
         cells := pgdep._fill($sql$
             SELECT cells.*, number AS {{x}}, has_null AS {{x}}_null
             FROM ({{cells}}) AS cells LEFT JOIN "pgdep {{x}}" AS list ON {{matching}}$sql$, slots);

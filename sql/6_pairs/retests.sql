@@ -139,8 +139,10 @@ BEGIN
                 USING (turn, dealt)
         ), queries AS (
             SELECT array_agg(format(
-                'SELECT %s, (%L::int[])[tests.place], tests '
-                'FROM (%s) AS drawn, pgdep._test_entities(entities, totals, false) AS tests',
+                -- As a query of its own, it frees its hash tables before the test.
+                $sql$SELECT %s, (%L::int[])[tests.place], tests
+                     FROM pgdep._run(%L, $1, 0) AS drawn (entities pgdep._entity[], totals float8[]),
+                          pgdep._test_entities(entities, totals, false) AS tests$sql$,
                 batch, places,
                 pgdep._unit_query(request, units.groupings[turn].key,
                                   pgdep._columns_at(columns, places), columns[other], is_shared,

@@ -34,7 +34,7 @@ CREATE OR REPLACE FUNCTION pgdep._measure_step(
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
 DECLARE
-    held_rows CONSTANT int := 200;
+    held_rows CONSTANT int := 100;
     held_bytes CONSTANT int := 100000;
     most_rows int;
     parked refcursor;
