@@ -59,21 +59,52 @@ LANGUAGE sql STABLE AS $$
         ELSE 'nullif(num_nulls(%s), 1)' END, one.level)
 $$;
 
--- How many slices so many groups take. A view may be slow to read again. Past the most, time would
--- grow with the square of the rows.
+-- Whether the rows are cheap to read again: those of a table, or of a view that only joins and
+-- filters tables.
+CREATE FUNCTION pgdep._can_be_sliced(request pgdep._request) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF request.kind <> 'view' THEN
+        RETURN request.kind = 'table';
+    END IF;
+    RETURN NOT pgdep._explained(request, 'SELECT ' || pgdep._rows_from(request))
+        @? 'strict $.** ? (@."Node Type"
+                          like_regex "Sort|Agg|Unique|SetOp|Limit|Foreign|Function|CTE")';
+END
+$$;
+
+-- The request for a query with several large sorts and hash tables, which would each fill work_mem
+-- where the rows cannot be sliced.
+CREATE FUNCTION pgdep._spilling_sooner(request pgdep._request) RETURNS pgdep._request
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    request.work_mem := (pg_size_bytes(request.work_mem) / 1024 / 3)::text || 'kB';
+    RETURN request;
+END
+$$;
+
+-- How many slices so many groups take. Past the most, time would grow with the square of the rows.
 CREATE FUNCTION pgdep._slices(request pgdep._request, groups float8, a_slice float8) RETURNS int
-LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN request.kind = 'table' THEN greatest(1, least(32, ceil(
-        coalesce(groups, 0) / a_slice / pgdep._memory_factor(request.work_mem))))::int ELSE 1 END
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    wanted CONSTANT float8 := ceil(groups / a_slice / pgdep._memory_factor(request.work_mem));
+BEGIN
+    RETURN CASE WHEN wanted > 1 AND pgdep._can_be_sliced(request) THEN least(32, wanted) ELSE 1 END;
+END
 $$;
 
 -- The same for the groups of some columns.
 CREATE FUNCTION pgdep._slices_for(
     request pgdep._request, columns pgdep._column[], a_slice int DEFAULT pgdep._many_cells()
 ) RETURNS int
-LANGUAGE sql STABLE AS $$
-    SELECT pgdep._slices(request, CASE request.kind WHEN 'table' THEN pgdep._cells_that_occur(
-        request, columns, 32 * a_slice, a_slice) END, a_slice)
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF request.estimated_rows <= a_slice OR NOT pgdep._can_be_sliced(request) THEN
+        RETURN 1;
+    END IF;
+    RETURN pgdep._slices(
+        request, pgdep._cells_that_occur(request, columns, 32 * a_slice, a_slice), a_slice);
+END
 $$;
 
 -- SQL for whether a row is in the current slice of _slice_by_slice. Rows that agree in these

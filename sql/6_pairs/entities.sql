@@ -8,11 +8,13 @@ CREATE FUNCTION pgdep._many_entities() RETURNS int
 LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 120000;
 
 -- The request under which so many entities are tested. With many, one query runs at a time.
-CREATE FUNCTION pgdep._for_entities(request pgdep._request, entities float8) RETURNS pgdep._request
+CREATE FUNCTION pgdep._for_entities(request pgdep._request, entities float8, slices int)
+RETURNS pgdep._request
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     IF entities > pgdep._many_entities() THEN
         request.parallel_safe := false;
+        request := CASE slices WHEN 1 THEN pgdep._spilling_sooner(request) ELSE request END;
     END IF;
     RETURN request;
 END

@@ -118,6 +118,8 @@ CREATE FUNCTION pgdep._shuffled_retests(
 ) RETURNS pgdep._retest[]
 LANGUAGE plpgsql STABLE SET enable_nestloop = off AS $$
 DECLARE
+    -- Only a named unit can have very many entities here.
+    named CONSTANT float8 := CASE WHEN request.unit IS NOT NULL THEN units.groupings[1].levels END;
     made record;
 BEGIN
     FOR made IN
@@ -141,7 +143,8 @@ BEGIN
             SELECT array_agg(format(
                 -- As a query of its own, it frees its hash tables before the test.
                 $sql$SELECT %s, (%L::int[])[tests.place], tests
-                     FROM pgdep._run(%L, $1, 0) AS drawn (entities pgdep._entity[], totals float8[]),
+                     FROM pgdep._run(%L, $1, 0)
+                              AS drawn (entities pgdep._entity[], totals float8[]),
                           pgdep._test_entities(entities, totals, false) AS tests$sql$,
                 batch, places,
                 pgdep._unit_query(request, units.groupings[turn].key,
@@ -154,8 +157,7 @@ BEGIN
         SELECT place, cause, fixes_x, tests
         FROM batched LEFT JOIN (
             SELECT tested.* FROM queries, pgdep._read_all(
-                pgdep._for_entities(request, CASE WHEN request.unit IS NOT NULL
-                                                  THEN units.groupings[1].levels END),
+                pgdep._for_entities(request, named, pgdep._entity_slices(request, named, NULL)),
                 queries, 'batch int, dealt int, tests pgdep._entity_tests',
                 cardinality(queries) * (0.005 + 1e-6 * units.total))
                 AS tested (batch int, dealt int, tests pgdep._entity_tests)) AS outcomes

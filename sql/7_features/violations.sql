@@ -63,7 +63,7 @@ BEGIN
                     || coalesce(request.bins, '{}');
     columns := pgdep._countable_columns(request, names);
     request := pgdep._with_estimate(request, names);
-    IF request.kind = 'table' AND request.estimated_rows > a_slice / 10 THEN
+    IF request.estimated_rows > a_slice / 10 AND pgdep._can_be_sliced(request) THEN
         -- A slice's result must fit too, and a row's key may be all of the row.
         SELECT least(a_slice, ceil(200 * a_slice / (100 + bytes))) INTO a_slice
         FROM pgdep._read(request, format(
@@ -72,7 +72,7 @@ BEGIN
             AS glimpse (bytes numeric);
     END IF;
     slices := pgdep._slices_for(request, columns, a_slice);
-    IF slices = 1 AND request.weight IS NULL
+    IF slices = 1 AND request.kind = 'table' AND request.weight IS NULL
        AND pgdep._slices(request, request.estimated_rows, a_slice) > 1 THEN
         -- A few cells can hold many rows.
         SELECT pgdep._slices(request, n, a_slice) INTO parts FROM pgdep._read(request, format(

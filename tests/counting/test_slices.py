@@ -25,7 +25,8 @@ def t(conn):
                   random() < 0.3 AS flag, random() AS amount, i % 150 / 10 AS tens
            FROM generate_series(1, 1200) AS i;
            ALTER TABLE t ADD tier int; UPDATE t SET tier = owner % 3;
-           CREATE VIEW v AS TABLE t; ANALYZE t, owners"""
+           CREATE VIEW v AS TABLE t; CREATE VIEW sorted AS TABLE t ORDER BY i;
+           ANALYZE t, owners"""
     )
 
 
@@ -55,6 +56,7 @@ def test_measures(conn, admin, t):
         "'t', 'some_', 'amount', given => '{many}'",
         "'t', 'some_', 'amount', given => '{few}'",
         "'v', 'many', 'owner'",
+        "'sorted', 'many', 'owner'",
     ]
     assert_same(
         conn, admin, [f"{MEASURES} FROM pgdep.tau({call}, unit => '{{}}')" for call in calls]
@@ -109,9 +111,16 @@ def test_joins(conn, admin, t):
         f"related('owners', 'tier', 't', 'some_', {JOIN}, nulls => 'drop')",
         f"related('owners', 'tier', 't', 'amount', 'avg', {JOIN})",
         f"related('owners', 'region', 't', 'few', 'mode', {JOIN}, where_sql => 'id < 150')",
+        f"related('owners', 'tier', 'v', 'some_', {JOIN})",
+        f"related('owners', 'tier', 'sorted', 'some_', {JOIN})",
         f"scan_related('owners', 't', child_columns => '{{flag, many}}', {JOIN})",
     ]
     assert_same(conn, admin, [RELATED.format(call) for call in calls])
+
+
+def test_a_view_that_sorts_is_read_once(conn, t):
+    query = "SELECT pgdep._slices(pgdep._new_request('public', %s), 1000, 100)"
+    assert [conn.execute(query, [view]).fetchone() for view in ("v", "sorted")] == [(10,), (1,)]
 
 
 def test_a_filter_that_changes_between_readings_loses_no_label(conn, admin, t):

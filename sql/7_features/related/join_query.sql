@@ -21,7 +21,8 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     slices CONSTANT int := pgdep._entity_slices(joined.child, parents, cells);
 BEGIN
-    IF slices = 1 OR (joined.parent).kind <> 'table' OR (joined.link).source IS NOT NULL THEN
+    IF slices = 1 OR (joined.link).source IS NOT NULL OR NOT pgdep._can_be_sliced(joined.parent)
+    THEN
         RETURN 1;
     END IF;
     RETURN CASE WHEN (pgdep._dividing_key(joined)).of_parent IS NULL THEN 1 ELSE slices END;
