@@ -12,9 +12,11 @@ CREATE FUNCTION pgdep._for_entities(request pgdep._request, entities float8, sli
 RETURNS pgdep._request
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    IF entities > pgdep._many_entities() THEN
+    IF entities > 0.7 * pgdep._many_entities() THEN
         request.parallel_safe := false;
-        request := CASE slices WHEN 1 THEN pgdep._spilling_sooner(request) ELSE request END;
+    END IF;
+    IF entities > pgdep._many_entities() AND slices = 1 THEN
+        request := pgdep._spilling_sooner(request);
     END IF;
     RETURN request;
 END

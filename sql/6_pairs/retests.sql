@@ -118,8 +118,8 @@ CREATE FUNCTION pgdep._shuffled_retests(
 ) RETURNS pgdep._retest[]
 LANGUAGE plpgsql STABLE SET enable_nestloop = off AS $$
 DECLARE
-    -- Only a named unit can have very many entities here.
-    named CONSTANT float8 := CASE WHEN request.unit IS NOT NULL THEN units.groupings[1].levels END;
+    most CONSTANT float8 := (SELECT max(levels) FROM unnest(units.groupings)
+                             WHERE origin = 'named' OR levels <= pgdep._many_entities());
     made record;
 BEGIN
     FOR made IN
@@ -157,7 +157,7 @@ BEGIN
         SELECT place, cause, fixes_x, tests
         FROM batched LEFT JOIN (
             SELECT tested.* FROM queries, pgdep._read_all(
-                pgdep._for_entities(request, named, pgdep._entity_slices(request, named, NULL)),
+                pgdep._for_entities(request, most, pgdep._entity_slices(request, most, NULL)),
                 queries, 'batch int, dealt int, tests pgdep._entity_tests',
                 cardinality(queries) * (0.005 + 1e-6 * units.total))
                 AS tested (batch int, dealt int, tests pgdep._entity_tests)) AS outcomes

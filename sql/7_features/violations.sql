@@ -12,7 +12,8 @@ LANGUAGE sql STABLE AS $$
               FROM (SELECT *, {{y_label}} AS y_value FROM ({{counted}}) AS counted) AS labelled
               WINDOW best AS (PARTITION BY {{xs}} ORDER BY n DESC, {{y}}
                               ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)) AS ranked
-        WHERE rank > 1$sql$, jsonb_build_object(
+        -- Written so, they are expected to be few, and a join hashes them and not the rows.
+        WHERE least(rank, 2) = 2$sql$, jsonb_build_object(
         'counted', pgdep._complete_groups(request, columns),
         'x_label', (pgdep._side(trim_array(columns, 1), 0)).label,
         'y_label', (pgdep._side(columns[cardinality(columns):], cardinality(columns) - 1)).label,

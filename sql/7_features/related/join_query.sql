@@ -139,8 +139,8 @@ BEGIN
 
     RETURN pgdep._fill($sql$
         WITH {{held}} "pgdep totals" AS MATERIALIZED (
-            SELECT standing, {{xs}}, {{y}}, ARRAY[{{added_up}}] AS is_added_up, sum(n)::bigint AS n,
-                   sum(children) AS children, count(*) AS copies
+            SELECT standing, {{xs}}, {{y}}, ARRAY[{{added_up}}] AS is_added_up, count(*) AS copies,
+                   sum(n::float8)::bigint AS n, sum(children::float8) AS children
             FROM ({{children}}) AS children GROUP BY standing, {{y}}, GROUPING SETS ({{sets}})
         )
         SELECT finding, (SELECT count(*) {{parents}}), orphans, null_keys
