@@ -22,7 +22,8 @@ CALLS = {
     "tau given": "'t', 'a', 'y', given => '{b}'",
     "tau unit": "'t', 'b', 'y', unit => '{a}'",
     "counts": "'t', 'a', 'y'",
-    "binary_rule": "'t', 'a', 'y', x_true => '1', y_true => (SELECT y::text FROM t LIMIT 1)",
+    "binary_rule": "'t', 'a', 'y', x_true => (SELECT min(a)::text FROM t), "
+    "y_true => (SELECT y::text FROM t LIMIT 1)",
     "shuffle": "'t', 'a', 'y', 1",
     "violations": "'t', 'a', 'y'",
     "drivers": "'t', 'y'",

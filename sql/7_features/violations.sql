@@ -12,8 +12,7 @@ LANGUAGE sql STABLE AS $$
               FROM (SELECT *, {{y_label}} AS y_value FROM ({{counted}}) AS counted) AS labelled
               WINDOW best AS (PARTITION BY {{xs}} ORDER BY n DESC, {{y}}
                               ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)) AS ranked
-        -- Written so, they are expected to be few, and a join hashes them and not the rows.
-        WHERE least(rank, 2) = 2$sql$, jsonb_build_object(
+        WHERE rank > 1$sql$, jsonb_build_object(
         'counted', pgdep._complete_groups(request, columns),
         'x_label', (pgdep._side(trim_array(columns, 1), 0)).label,
         'y_label', (pgdep._side(columns[cardinality(columns):], cardinality(columns) - 1)).label,
@@ -26,7 +25,10 @@ CREATE FUNCTION pgdep._wrong_rows_query(
 ) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT pgdep._fill($sql$
-        WITH "pgdep wrong" AS MATERIALIZED ({{cells}})
+        -- These tests hold, but seem to leave few cells. So the join hashes those, not the rows.
+        WITH "pgdep wrong" AS MATERIALIZED (
+            SELECT * FROM ({{cells}}) AS cells
+            WHERE least(rank, 0) = 0 AND least(n, 0) = 0 AND least(x_total, 0) = 0)
         SELECT (SELECT to_jsonb(named.*) FROM (SELECT {{named_key}}) AS named) AS row_key,
                x_value, y_value, expected, share, largest = runner_up, x_total::bigint, rank
         FROM "pgdep wrong" AS wrong
