@@ -101,6 +101,9 @@ LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF request.estimated_rows <= a_slice OR NOT pgdep._can_be_sliced(request) THEN
         RETURN 1;
+    ELSIF cardinality(columns) = 1 AND columns[1].levels IS NOT NULL THEN
+        RETURN pgdep._slices(
+            request, coalesce(cardinality(columns[1].labels), columns[1].levels), a_slice);
     END IF;
     RETURN pgdep._slices(
         request, pgdep._cells_that_occur(request, columns, 32 * a_slice, a_slice), a_slice);

@@ -107,6 +107,7 @@ DECLARE
     room CONSTANT float8 := 1e8 / (150 + 32 * cardinality(columns));
     -- A hair more, so that rounding drops no rule.
     share_left CONSTANT float8 := 1 - min_mu + 1e-6;
+    judged pgdep._column[];
     large int[];
     known record;
     rows float8;
@@ -116,11 +117,12 @@ BEGIN
        OR request.estimated_rows < 1000 OR cardinality(columns) NOT BETWEEN 2 AND 500 THEN
         RETURN;
     END IF;
-    large := ARRAY(
-        SELECT ordinality
-        FROM unnest((SELECT pgdep._columns(request, ARRAY(SELECT name FROM unnest(columns)))))
-            WITH ORDINALITY
-        WHERE (levels > many_values) IS NOT FALSE AND NOT columns[ordinality].is_key);
+    judged := pgdep._columns(request, ARRAY(SELECT name FROM unnest(columns)));
+    FOR place IN 1 .. cardinality(columns) LOOP
+        columns[place].levels := judged[place].levels;
+    END LOOP;
+    large := ARRAY(SELECT ordinality FROM unnest(columns) WITH ORDINALITY
+                   WHERE (levels > many_values) IS NOT FALSE AND NOT is_key);
     IF large = '{}' AND scanned IS NULL THEN
         RETURN;
     END IF;
