@@ -190,6 +190,8 @@ def growth(on: Targets) -> None:
     ):
         ours, tenth = on.in_sql("scan", large), on.in_sql("scan", small)
         show(f"Scan of ten times the {what}", [ours], "ours, ten scans", 10 * tenth, "0.83x")
+    # The peer's driver reads the whole catalog as it connects, so the partitions would slow it.
+    on.run("DROP SCHEMA times_1, times_10 CASCADE")
 
 
 PARTS = {
