@@ -39,7 +39,7 @@ def test_a_thousand_strata(capped):
            FROM (SELECT 's' || (49 * random())::int AS state,
                         'p' || (24 * random())::int AS product,
                         random() < 0.5 AS a, random() < 0.5 AS b, random() < 0.5 AS c
-                 FROM generate_series(1, 1000000)) AS drawn; ANALYZE sales"""
+                 FROM (SELECT generate_series(1, 1000000)) AS i) AS drawn; ANALYZE sales"""
     )
     query = "SELECT x FROM pgdep.drivers('sales', 'y') WHERE step IS NOT NULL ORDER BY x"
     assert in_one_process(capped, query) == [("a",), ("product",), ("state",)]
@@ -50,7 +50,7 @@ def test_a_thousand_strata(capped):
 def test_a_pair_of_over_a_million_cells(capped):
     capped.execute(
         """CREATE TABLE grid AS SELECT 'x' || i / 1000 AS x, 'y' || i % 1000 AS y
-           FROM generate_series(0, 1199999) AS i; ANALYZE grid"""
+           FROM (SELECT generate_series(0, 1199999)) AS numbers (i); ANALYZE grid"""
     )
     query = "SELECT x_levels, y_levels, pdep FROM pgdep.tau('grid', 'x', 'y')"
     assert capped.execute(query).fetchall() == [(1200, 1000, pytest.approx(1 / 1000))]
