@@ -76,6 +76,7 @@ DECLARE
                                             cells.y_is_ordered AND cardinality(y_levels) > 2];
     part record;
     kinds pgdep._like_strata[];
+    copies bigint[];
     kind pgdep._like_strata;
     outlines pgdep._like_strata[];
     forward pgdep._sums;
@@ -106,19 +107,17 @@ BEGIN
                    FROM strata GROUP BY xs, ys, counts) END
         INTO kinds;
 
-        kinds := kinds || CASE WHEN kind.copies = 1 THEN ARRAY[kind] END;
-        SELECT pgdep._added_sums(array_agg(one.forward), array_agg(copies)),
-               pgdep._added_sums(array_agg(one.backward), array_agg(copies)),
-               NULL::pgdep._margin, NULL::pgdep._margin, 1::bigint
-        INTO kind FROM unnest(kinds) AS one;
+        copies := ARRAY(SELECT one.copies FROM unnest(kinds) AS one) || 1::bigint;
+        forward := pgdep._added_sums(
+            ARRAY(SELECT one.forward FROM unnest(kinds) AS one) || forward, copies);
+        backward := pgdep._added_sums(
+            ARRAY(SELECT one.backward FROM unnest(kinds) AS one) || backward, copies);
         -- Strata that differ often have the same margins.
         outlines := outlines || ARRAY(
-            SELECT ROW(NULL, NULL, x, y, sum(copies))::pgdep._like_strata FROM unnest(kinds)
-            WHERE (x).n > 0 GROUP BY x, y);
+            SELECT ROW(NULL, NULL, x, y, sum(one.copies))::pgdep._like_strata
+            FROM unnest(kinds) AS one GROUP BY x, y);
     END LOOP;
 
-    forward := kind.forward;
-    backward := kind.backward;
     FOREACH kind IN ARRAY outlines LOOP
         forward := pgdep._with_floors(forward, kind.x, kind.y, kind.copies);
         backward := pgdep._with_floors(backward, kind.y, kind.x, kind.copies);

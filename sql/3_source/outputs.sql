@@ -66,9 +66,15 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
                        ELSE '((%s) IS NOT NULL)' END, value)
 $$;
 
--- A value in a form that = compares as GROUP BY does, whatever the search path holds.
-CREATE FUNCTION pgdep._comparable(one pgdep._column, value text, drop_nulls boolean) RETURNS text
+-- SQL for whether two relations agree in some columns as GROUP BY judges, whatever the search path
+-- holds. Both have them as c1, c2..., which in the first follow `skipped` others.
+CREATE FUNCTION pgdep._same_levels(
+    columns pgdep._column[], first text, skipped int, second text, drop_nulls boolean
+) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT format(CASE WHEN one.kind = 'other' THEN 'ARRAY[ROW(%s)]'
-                       WHEN drop_nulls THEN '%s' ELSE 'ARRAY[%s]' END, value)
+    SELECT string_agg(format(form || ' = ' || form, first || '.c' || skipped + place,
+                             second || '.c' || place), ' AND ')
+    FROM generate_subscripts(columns, 1) AS place, LATERAL (
+        SELECT CASE WHEN columns[place].kind = 'other' THEN 'ARRAY[ROW(%s)]'
+                    WHEN drop_nulls THEN '%s' ELSE 'ARRAY[%s]' END) AS comparable (form)
 $$;

@@ -8,7 +8,7 @@ CREATE FUNCTION pgdep._streamed_cells(
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     is_labelled CONSTANT boolean := labelled = 2147483647;
-    slices int := pgdep._slices(request, likely_cells, pgdep._many_cells());
+    slices CONSTANT int := pgdep._slices(request, likely_cells, pgdep._many_cells());
     sides pgdep._streamed_side[] := pgdep._streamed_sides(
         request, pgdep._counted_side(xs, labelled), pgdep._counted_side(ARRAY[y], labelled), given,
         0, slices);
@@ -18,17 +18,14 @@ DECLARE
         SELECT min(ordinality) FROM unnest(sides) WITH ORDINALITY AS side
         WHERE way = 'sorted' AND NOT is_labelled AND cardinality(side.columns) = 1
           AND side.columns[1].is_ordered IS NOT TRUE);
-    cells text;
+    cells text := pgdep._group_query(
+        pgdep._in_slice(request, coalesce(sides[sliced].columns, columns), slices), columns);
 BEGIN
-    IF sliced IS NULL THEN
-        cells := pgdep._group_query(pgdep._in_slice(request, columns, slices), columns);
-    ELSE
-        -- A sort has half the room of a hash table.
-        slices := pgdep._slices(request, 2 * likely_cells, pgdep._many_cells());
+    IF sliced IS NOT NULL THEN
         sides[sliced].way := 'sliced';
-        cells := pgdep._in_order_of(
-            pgdep._group_query(pgdep._in_slice(request, sides[sliced].columns, slices), columns),
-            'c' || sides[sliced].skipped + 1);
+        cells := format(
+            'SELECT *, rank() OVER upward = row_number() OVER upward AS is_new '
+            'FROM (%s) AS cells WINDOW upward AS (ORDER BY c%s)', cells, sides[sliced].skipped + 1);
     END IF;
     RETURN pgdep._read_numbered(request, sides, pgdep._slice_by_slice(cells, slices), format($sql$
         ROW(array_agg(z) FILTER (WHERE z > 0), array_agg(x), array_agg(y), array_agg(n),

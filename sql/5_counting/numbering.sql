@@ -4,7 +4,7 @@
 -- Some columns that are numbered together. They follow the first `skipped` of the cells' query.
 CREATE TYPE pgdep._streamed_side AS (
     name text, columns pgdep._column[], skipped int,
-    way text                -- listed, sorted, or sliced: the cells come from _in_order_of.
+    way text                -- listed, sorted, or sliced: a level's cells follow one with is_new.
 );
 
 -- Columns that are sorted bytewise, which spares a sort the copy of each text.
@@ -36,13 +36,6 @@ LANGUAGE sql STABLE AS $$
     WHERE cardinality(columns) > 0
 $$;
 
--- The cells of one slice in some order, with is_new for the first of each value.
-CREATE FUNCTION pgdep._in_order_of(cells text, sort_keys text) RETURNS text
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT format('SELECT *, rank() OVER upward = row_number() OVER upward AS is_new '
-                  'FROM (%s) AS cells WINDOW upward AS (ORDER BY %s)', cells, sort_keys)
-$$;
-
 -- SQL for a side's part in _read_numbered: the cells with its numbers, its list, and its labels.
 CREATE FUNCTION pgdep._numbering(
     request pgdep._request, side pgdep._streamed_side,
@@ -51,12 +44,8 @@ CREATE FUNCTION pgdep._numbering(
 DECLARE
     slots CONSTANT jsonb := jsonb_build_object(
         'cells', cells, 'x', side.name, 'levels', pgdep._group_query(request, side.columns),
-        'most', 1.2 * pgdep._many_cells(), 'matching', (
-            SELECT string_agg(
-                pgdep._comparable(side.columns[place], 'cells.c' || side.skipped + place, false)
-                || ' = ' || pgdep._comparable(side.columns[place], 'list.c' || place, false),
-                ' AND ')
-            FROM generate_subscripts(side.columns, 1) AS place)
+        'most', 1.2 * pgdep._many_cells(),
+        'matching', pgdep._same_levels(side.columns, 'cells', side.skipped, 'list', false)
     ) || to_jsonb(pgdep._side(side.columns, side.skipped * (side.way <> 'listed')::int));
 BEGIN
     IF side.way = 'listed' THEN

@@ -83,13 +83,17 @@ BEGIN
 END
 $$;
 
--- How many slices so many groups take. Past the most, time would grow with the square of the rows.
+-- With more, time would grow with the square of the rows.
+CREATE FUNCTION pgdep._most_slices() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 32;
+
+-- How many slices so many groups take.
 CREATE FUNCTION pgdep._slices(request pgdep._request, groups float8, a_slice float8) RETURNS int
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     wanted CONSTANT float8 := ceil(groups / a_slice / pgdep._memory_factor(request.work_mem));
 BEGIN
-    RETURN CASE WHEN wanted > 1 AND pgdep._can_be_sliced(request) THEN least(32, wanted) ELSE 1 END;
+    RETURN CASE WHEN wanted > 1 AND pgdep._can_be_sliced(request)
+                THEN least(pgdep._most_slices(), wanted) ELSE 1 END;
 END
 $$;
 
@@ -105,8 +109,8 @@ BEGIN
         RETURN pgdep._slices(
             request, coalesce(cardinality(columns[1].labels), columns[1].levels), a_slice);
     END IF;
-    RETURN pgdep._slices(
-        request, pgdep._cells_that_occur(request, columns, 32 * a_slice, a_slice), a_slice);
+    RETURN pgdep._slices(request, pgdep._cells_that_occur(
+        request, columns, pgdep._most_slices() * a_slice, a_slice), a_slice);
 END
 $$;
 
@@ -137,8 +141,7 @@ LANGUAGE sql IMMUTABLE AS $$
                                           query)
         ELSE format($sql$
             SELECT sliced.*, "pgdep slice"
-            FROM generate_series(1, (SELECT %s)) WITH ORDINALITY
-                     AS slices ("pgdep number", "pgdep slice"),
+            FROM generate_series(1, (SELECT %s::bigint)) AS "pgdep slice",
                  LATERAL (%s OFFSET 0) AS sliced$sql$, slices, query) END
 $$;
 

@@ -152,18 +152,18 @@ DECLARE
     slices CONSTANT int := pgdep._entity_slices(
         request, entities, least(total, entities * coalesce(cardinality(y.labels), y.levels)));
     counted text := pgdep._group_query(pgdep._in_slice(rows, keys, slices), keys || columns);
-    y_counts text := 'TABLE "pgdep counted"';
-    template text := 'SELECT * FROM (%2$s) AS drawn';
-    whole CONSTANT text := counted;
+    y_counts text;
+    held text;
 BEGIN
     IF slices = 1 THEN
-        template := 'WITH "pgdep counted" AS MATERIALIZED (%1$s) ' || template;
-        counted := y_counts;
+        held := format('WITH "pgdep counted" AS MATERIALIZED (%s)', counted);
+        counted := 'TABLE "pgdep counted"';
+        y_counts := counted;
     ELSE
         y_counts := format('SELECT c1 AS c%s, n FROM (%s) AS counted',
                            cardinality(keys || columns), pgdep._group_query(rows, ARRAY[y]));
     END IF;
-    RETURN format(template, whole, pgdep._entities_query(
+    RETURN format('%s SELECT * FROM (%s) AS drawn', held, pgdep._entities_query(
         request, counted, slices, y_counts, cardinality(key), xs, given, y, has_one_y,
         may_differ => true));
 END

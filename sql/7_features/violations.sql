@@ -40,12 +40,7 @@ LANGUAGE sql STABLE AS $$
         'numbered_key', pgdep._each('k#', cardinality(key)),
         'named_key', (SELECT string_agg(format('listed.k%s AS %I', place, name), ', ')
                       FROM unnest(key) WITH ORDINALITY AS listed (name, place)),
-        'matching', (
-            SELECT string_agg(
-                pgdep._comparable(columns[place], 'wrong.c' || place, request.drop_nulls) || ' = '
-                || pgdep._comparable(columns[place], 'listed.c' || place, request.drop_nulls),
-                ' AND ')
-            FROM generate_subscripts(columns, 1) AS place)))
+        'matching', pgdep._same_levels(columns, 'wrong', 0, 'listed', request.drop_nulls)))
 $$;
 
 -- Queries that together give all violations, and each no more than fit in memory.
