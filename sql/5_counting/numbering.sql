@@ -130,15 +130,13 @@ CREATE FUNCTION pgdep._read_numbered(
 ) LANGUAGE plpgsql STABLE SET max_parallel_workers_per_gather = 0 SET enable_mergejoin = off
 SET enable_sort = off AS $$
 DECLARE
-    reading CONSTANT pgdep._request := CASE WHEN pgdep._can_be_sliced(request) THEN request
-                                            ELSE pgdep._spilling_sooner(request) END;
     answers int;
 BEGIN
     -- Under a volatile filter, a list may lack a level.
     FOR attempt IN 1 .. 2 LOOP
         EXECUTE format('SELECT (whole).* FROM pgdep._read($1, $2) AS counted (whole %s)',
                        pg_typeof(whole))
-            INTO whole USING reading, pgdep._numbered_query(request, sides, cells, result);
+            INTO whole USING request, pgdep._numbered_query(request, sides, cells, result);
         GET DIAGNOSTICS answers = ROW_COUNT;
         EXIT WHEN answers > 0;
         sides := ARRAY(

@@ -59,20 +59,6 @@ LANGUAGE sql STABLE AS $$
         ELSE 'nullif(num_nulls(%s), 1)' END, one.level)
 $$;
 
--- Whether the rows are cheap to read again: those of a table, or of a view that only joins and
--- filters tables.
-CREATE FUNCTION pgdep._can_be_sliced(request pgdep._request) RETURNS boolean
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    IF request.kind <> 'view' THEN
-        RETURN request.kind = 'table';
-    END IF;
-    RETURN NOT pgdep._explained(request, 'SELECT ' || pgdep._rows_from(request))
-        @? 'strict $.** ? (@."Node Type"
-                          like_regex "Sort|Agg|Unique|SetOp|Limit|Foreign|Function|CTE")';
-END
-$$;
-
 -- The request for a query with several large sorts and hash tables, which would each fill work_mem
 -- where the rows cannot be sliced.
 CREATE FUNCTION pgdep._spilling_sooner(request pgdep._request) RETURNS pgdep._request
@@ -88,13 +74,10 @@ CREATE FUNCTION pgdep._most_slices() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL
 
 -- How many slices so many groups take.
 CREATE FUNCTION pgdep._slices(request pgdep._request, groups float8, a_slice float8) RETURNS int
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    wanted CONSTANT float8 := ceil(groups / a_slice / pgdep._memory_factor(request.work_mem));
-BEGIN
-    RETURN CASE WHEN wanted > 1 AND pgdep._can_be_sliced(request)
-                THEN least(pgdep._most_slices(), wanted) ELSE 1 END;
-END
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN wanted > 1 AND request.kind IN ('table', 'view')
+                THEN least(pgdep._most_slices(), wanted) ELSE 1 END
+    FROM ceil(groups / a_slice / pgdep._memory_factor(request.work_mem)) AS wanted
 $$;
 
 -- The same for the groups of some columns.
@@ -103,7 +86,7 @@ CREATE FUNCTION pgdep._slices_for(
 ) RETURNS int
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF request.estimated_rows <= a_slice OR NOT pgdep._can_be_sliced(request) THEN
+    IF request.estimated_rows <= a_slice THEN
         RETURN 1;
     ELSIF cardinality(columns) = 1 AND columns[1].levels IS NOT NULL THEN
         RETURN pgdep._slices(
@@ -115,14 +98,15 @@ END
 $$;
 
 -- SQL for whether a row is in the current slice of _slice_by_slice. Rows that agree in these
--- columns share a slice, which is the last if all are NULL.
+-- columns share a slice, which is the last if all are NULL or there are none.
 CREATE FUNCTION pgdep._is_in_slice(columns pgdep._column[], slices int) RETURNS text
 LANGUAGE sql STABLE AS $$
     -- The planner would take a bare = to leave very few rows. Hash joins use the lowest bits.
     SELECT CASE slices WHEN 1 THEN 'true' ELSE format(
         'coalesce(((%2$s) >> 16 & 32767) %% %1$s = %1$s - "pgdep slice", false)',
-        slices, string_agg(format('coalesce(%s, 0)', pgdep._value_hash(columns[place]))
-                           || coalesce(' * ' || nullif(place, 1) || '::bigint', ''), ' + ')) END
+        slices, coalesce(string_agg(
+            format('coalesce(%s, 0)', pgdep._value_hash(columns[place]))
+            || coalesce(' * ' || nullif(place, 1) || '::bigint', ''), ' + '), '0')) END
     FROM generate_subscripts(columns, 1) AS place
 $$;
 

@@ -39,7 +39,7 @@ LANGUAGE sql STABLE AS $$
         SELECT {{traits}}, squares, v, is_held,
                sum(CASE WHEN is_held THEN copies ELSE entities END) AS copies,
                CASE WHEN is_held THEN degree ELSE rows / entities END AS degree
-        FROM (SELECT *, "pgdep slice" = 1 OR "pgdep slice" * entities <= {{most}}
+        FROM (SELECT *, sum(copies) OVER (ROWS UNBOUNDED PRECEDING) - so_far < {{most}}
                         OR kinds <= greatest(entities / 4, {{most}} / {{slices}}) AS is_held
               FROM ({{sliced}}) AS sliced) AS judged
         WHERE is_held OR turn = 1 GROUP BY {{traits}}, squares, v, is_held, {{last}}
@@ -48,6 +48,7 @@ LANGUAGE sql STABLE AS $$
         'last', cardinality(string_to_array(traits, ',')) + 5,
         'sliced', pgdep._slice_by_slice(format($sql$
             SELECT *, row_number() OVER () AS turn, count(*) OVER () AS kinds,
+                   sum(copies) OVER (ROWS UNBOUNDED PRECEDING) AS so_far,
                    sum(copies) OVER () AS entities, sum(copies * degree) OVER () AS rows
             FROM (%s) AS kinds$sql$, kinds), slices))) END
 $$;

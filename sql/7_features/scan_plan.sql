@@ -10,7 +10,7 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     a_large_cell CONSTANT float8 := 140;
     -- What cannot be read in slices is sorted.
-    a_sorted_row CONSTANT float8 := CASE WHEN pgdep._can_be_sliced(request) THEN 0 ELSE 60 END;
+    a_sorted_row CONSTANT float8 := CASE request.kind WHEN 'shards' THEN 60 ELSE 0 END;
     processes CONSTANT int := pgdep._processes(request);
     planned CONSTANT record := pgdep._pair_jobs(request, columns, firsts, seconds);
     codings CONSTANT pgdep._coding[] :=

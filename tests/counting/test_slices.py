@@ -118,9 +118,37 @@ def test_joins(conn, admin, t):
     assert_same(conn, admin, [RELATED.format(call) for call in calls])
 
 
-def test_a_view_that_sorts_is_read_once(conn, t):
-    query = "SELECT pgdep._slices(pgdep._new_request('public', %s), 1000, 100)"
-    assert [conn.execute(query, [view]).fetchone() for view in ("v", "sorted")] == [(10,), (1,)]
+def test_joins_through_a_link_table(conn, admin, t):
+    """Some children have no link, some have several, and some links lead nowhere."""
+    conn.execute(
+        """CREATE TABLE links AS
+           SELECT nullif((1300 * random())::int, 5) AS i, nullif((200 * random())::int, 0) AS owner
+           FROM generate_series(1, 1500); ANALYZE links"""
+    )
+    through = f"{JOIN}, through => 'links', child_via => '{{i}}', child_key => '{{i}}'"
+    outcomes = ["'flag'", "'some_', nulls => 'drop'", "'amount', 'avg'", "'some_', 'count'"]
+    calls = [f"related('owners', 'tier', 't', {outcome}, {through})" for outcome in outcomes]
+    calls.append(f"related('owners', 'tier', 't', 'flag', {through}, where_sql => 'id < 150')")
+    assert_same(conn, admin, [RELATED.format(call) for call in calls])
+
+
+def test_keys_that_are_equal_but_spelled_differently_share_a_slice(conn, admin, t):
+    admin.execute("CREATE EXTENSION citext")
+    keys = [
+        ("id::numeric(9, 2)", "owner::bigint"),
+        ("id::char(6)", "owner::varchar"),
+        ("('k' || id)::citext", "('K' || owner)::citext"),
+        ("date '2020-01-01' + id", "(date '2020-01-01' + owner)::timestamp"),
+        ("id::bit(9)", "owner::bit(9)"),
+    ]
+    for place, (of_parent, of_child) in enumerate(keys):
+        conn.execute(
+            f"""CREATE TABLE p{place} AS SELECT {of_parent} AS id, tier FROM owners;
+                CREATE TABLE c{place} AS SELECT {of_child} AS owner, amount FROM t;
+                ANALYZE p{place}, c{place}"""
+        )
+    call = "related('p{0}', 'tier', 'c{0}', 'amount', 'avg', {1})"
+    assert_same(conn, admin, [RELATED.format(call.format(place, JOIN)) for place in range(5)])
 
 
 def test_a_filter_that_changes_between_readings_loses_no_label(conn, admin, t):

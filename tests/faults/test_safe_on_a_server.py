@@ -188,8 +188,8 @@ def test_very_many_entities_that_differ_are_tested_on_a_sample(capped):
     query = """SELECT p_value, parents, children, note
                FROM pgdep.related('buyers', '{}', 'bills', 'amount', 'avg', via => '{{id}}')"""
     [(p_value, parents, children, note)] = in_one_process(capped, query.format("is_member"))
-    # The means differ by 11 standard errors in 100,000 rows, and by 15 in 200,000.
-    assert 1e-80 < p_value < 1e-15
+    # The means differ by 15 standard errors in 200,000 rows.
+    assert 1e-80 < p_value < 1e-30
     assert (parents, children) == (500000, 500000)
     assert "fixed sample" in note
     assert in_one_process(capped, query.format("coin"))[0][0] > 0.001

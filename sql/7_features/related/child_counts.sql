@@ -6,6 +6,7 @@ CREATE TYPE pgdep._outcome AS (
     -- Gives the key as c1, c2..., then the level of y, the cell's count n, the number of children
     -- behind it, and value.
     query text,
+    slices int,             -- It reads the current one of so many.
     is_number boolean,      -- Whether the tests compare value, and not the level.
     -- SQL for each level of y, if the query gives an array of their counts in place of a level.
     tallied text[]
@@ -56,14 +57,15 @@ CREATE FUNCTION pgdep._counted_outcome(
 ) RETURNS pgdep._outcome
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    children CONSTANT record := pgdep._children(joined, y.name);
-    width CONSTANT int := cardinality(children.key);
-    columns CONSTANT pgdep._column[] := pgdep._raw_columns(children.key) || y;
-    rows CONSTANT pgdep._request := pgdep._complete_rows(children.request, ARRAY[y]);
     -- Of many parents, few would be alike in more tallies.
     levels CONSTANT text[] := CASE WHEN NOT is_mode THEN pgdep._few_levels(
         joined.child, y,
         CASE WHEN parents > pgdep._many_entities() THEN 3 ELSE pgdep._most_axes() END) END;
+    slices CONSTANT int := pgdep._join_slices(joined, parents, levels IS NULL);
+    children CONSTANT record := pgdep._children(joined, y.name, slices);
+    width CONSTANT int := cardinality(children.key);
+    columns CONSTANT pgdep._column[] := pgdep._raw_columns(children.key) || y;
+    rows CONSTANT pgdep._request := pgdep._complete_rows(children.request, ARRAY[y]);
 BEGIN
     y.is_key := false;
     -- One row for each parent is far quicker to join, and to group again, than one for each cell.
@@ -78,7 +80,7 @@ BEGIN
             'tallies', (
                 SELECT string_agg(format('count(*) FILTER (WHERE c%s IS NOT DISTINCT FROM %s)',
                                          width + 1, level), ', ')
-                FROM unnest(levels) AS level))), false, levels);
+                FROM unnest(levels) AS level))), slices, false, levels);
     END IF;
     RETURN ROW(y, format(
         CASE WHEN is_mode THEN $sql$
@@ -88,7 +90,27 @@ BEGIN
             ORDER BY %2$s, counted.n DESC, hashtextextended(ROW(%3$s)::text COLLATE "C", 1) $sql$
         ELSE 'SELECT *, n AS children, NULL::float8 AS value FROM (%1$s) AS counted' END,
         pgdep._group_query(rows, columns), pgdep._outputs(0, width), pgdep._outputs(0, width + 1)),
-        false, NULL::text[]);
+        slices, false, NULL::text[]);
+END
+$$;
+
+-- The FROM item `child`: the key as c1, c2... and the value to aggregate, in the current slice.
+CREATE FUNCTION pgdep._aggregated_rows(
+    joined pgdep._join, y pgdep._column, aggregate text, slices int
+) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    children CONSTANT record := pgdep._children(joined, y.name, slices);
+    rows pgdep._request := children.request;
+BEGIN
+    -- As in SQL, aggregates skip NULLs. Only to count are such children of any consequence.
+    rows.drop_nulls := rows.drop_nulls OR aggregate <> 'count';
+    RETURN format(
+        '(SELECT %s, %s %s) AS child (%s, value)', pgdep._name_list(children.key),
+        CASE WHEN aggregate = 'count' THEN coalesce(y.value, '1')
+             ELSE y.value || '::' || pgdep._aggregated_type(aggregate, y) END,
+        pgdep._rows_from(pgdep._complete_rows(rows, CASE WHEN y.name IS NOT NULL THEN ARRAY[y] END)),
+        pgdep._outputs(0, cardinality(children.key)));
 END
 $$;
 
@@ -127,19 +149,17 @@ END
 $$;
 
 -- Each parent counts once, with an aggregate of y. bins apply to the aggregate.
-CREATE FUNCTION pgdep._aggregated_outcome(joined pgdep._join, plain pgdep._column, aggregate text)
-RETURNS pgdep._outcome
+CREATE FUNCTION pgdep._aggregated_outcome(
+    joined pgdep._join, plain pgdep._column, aggregate text, slices int
+) RETURNS pgdep._outcome
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    children CONSTANT record := pgdep._children(joined, plain.name);
-    key CONSTANT text := pgdep._outputs(0, cardinality(children.key));
+    width CONSTANT int := cardinality((joined.reference).via);
     type CONSTANT text := pgdep._aggregated_type(aggregate, plain);
     rule CONSTANT jsonb := nullif((joined.child).bins -> plain.name, 'null');
     is_quantity CONSTANT boolean := aggregate NOT IN ('min', 'max')
                                     OR plain.kind NOT IN ('text', 'other') OR type = 'numeric';
     y pgdep._column := plain;
-    rows pgdep._request := children.request;
-    child_rows text;
     aggregation text;
 BEGIN
     IF type IS NULL THEN
@@ -148,13 +168,6 @@ BEGIN
             'Use mode, or leave aggregate out.', '42804');
     END IF;
     y.type := CASE WHEN type IN ('integer', 'bigint') THEN 'numeric' ELSE type END;
-    -- As in SQL, aggregates skip NULLs. Only to count are such children of any consequence.
-    rows.drop_nulls := rows.drop_nulls OR aggregate <> 'count';
-    rows := pgdep._complete_rows(rows, CASE WHEN y.name IS NOT NULL THEN ARRAY[y] END);
-    child_rows := format(
-        '(SELECT %s, %s %s) AS child (%s, value)', pgdep._name_list(children.key),
-        CASE WHEN aggregate = 'count' THEN coalesce(y.value, '1') ELSE y.value || '::' || type END,
-        pgdep._rows_from(rows), key);
     aggregation := format('%s(child.value)::%s', aggregate, y.type);
 
     y.level := 'aggregated';
@@ -164,22 +177,23 @@ BEGIN
     y.value := y.level;
     IF jsonb_typeof(rule) = 'number' OR rule IS NULL AND is_quantity THEN
         y := pgdep._aggregate_in_quantiles(
-            joined, child_rows, aggregation, y,
+            joined, pgdep._aggregated_rows(joined, plain, aggregate, 1), aggregation, y,
             CASE WHEN rule IS NULL THEN 0 ELSE pgdep._quantile_count(y, rule) END);
     ELSIF rule <> '"none"' THEN
-        y := pgdep._binned(rows, y, rule);
+        y := pgdep._binned(joined.child, y, rule);
     END IF;
     RETURN ROW(y, pgdep._fill(
         'SELECT {{key}}, {{level}} AS c{{place}}, 1::bigint AS n, children, {{value}} AS value '
         'FROM (SELECT {{key}}, {{aggregation}} AS aggregated, count(*) AS children '
         'FROM {{children}} GROUP BY {{key}}) AS per_parent',
         jsonb_build_object(
-            'key', key, 'level', y.level, 'place', cardinality(children.key) + 1,
-            'aggregation', aggregation, 'children', child_rows,
+            'key', pgdep._outputs(0, width), 'level', y.level, 'place', width + 1,
+            'aggregation', aggregation,
+            'children', pgdep._aggregated_rows(joined, plain, aggregate, slices),
             'value', CASE
                 WHEN NOT is_quantity THEN 'NULL::float8'
                 WHEN type ~ '^(date|time|interval)' THEN 'date_part(''epoch'', aggregated)'
                 ELSE 'aggregated::float8' END)),
-        is_quantity AND coalesce(rule = '"none"', true), NULL::text[]);
+        slices, is_quantity AND coalesce(rule = '"none"', true), NULL::text[]);
 END
 $$;

@@ -1,61 +1,27 @@
 -- Joins what is known of each parent's children to the parents.
 
--- Those columns of a join's key whose equal values hash alike on both sides, so that slices can
--- divide it: as the parent has them, and as c1, c2... of the children.
-CREATE FUNCTION pgdep._dividing_key(
-    joined pgdep._join, OUT of_parent pgdep._column[], OUT of_child pgdep._column[]
-) LANGUAGE sql STABLE AS $$
-    SELECT array_agg(above), array_agg(pgdep._computed(down, 'c' || place, below.type, below.kind))
-    FROM unnest((joined.reference).parent_key, (joined.reference).via) WITH ORDINALITY
-             AS key (up, down, place),
-         pgdep._described(joined.parent, up) AS above, pgdep._described(joined.child, down) AS below
-    WHERE above.kind = below.kind AND CASE above.kind
-        WHEN 'integer' THEN true
-        WHEN 'text' THEN (above.type = 'bpchar') = (below.type = 'bpchar')
-        ELSE above.type = below.type AND above.type IN ('uuid', 'numeric', 'date') END
-$$;
-
--- How many slices a join takes, with so many parents and cells.
-CREATE FUNCTION pgdep._join_slices(joined pgdep._join, parents float8, cells float8) RETURNS int
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    slices CONSTANT int := pgdep._entity_slices(joined.child, parents, cells);
-BEGIN
-    IF slices = 1 OR (joined.link).source IS NOT NULL OR NOT pgdep._can_be_sliced(joined.parent)
-    THEN
-        RETURN 1;
-    END IF;
-    RETURN CASE WHEN (pgdep._dividing_key(joined)).of_parent IS NULL THEN 1 ELSE slices END;
-END
-$$;
-
 -- The rows of an outcome in the current slice, with their parents' xs after the key. Their
 -- `standing` is joined, null_key, orphan, or NULL for a parent that is left out.
 CREATE FUNCTION pgdep._children_query(
-    joined pgdep._join, xs pgdep._column[], outcome pgdep._outcome, slices int
+    joined pgdep._join, xs pgdep._column[], outcome pgdep._outcome
 ) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     width CONSTANT int := cardinality((joined.reference).via);
     parents CONSTANT pgdep._request := pgdep._complete_rows(joined.parent, xs);
-    of_parent pgdep._column[];
-    of_child pgdep._column[];
+    is_in_slice CONSTANT text := (pgdep._join_in_slice(joined, outcome.slices)).of_parent;
     slots jsonb;
 BEGIN
-    IF slices > 1 THEN
-        SELECT * INTO of_parent, of_child FROM pgdep._dividing_key(joined);
-    END IF;
     slots := jsonb_build_object(
-        'children', format('SELECT *, true AS is_orphan FROM (%s) AS child WHERE %s',
-                           outcome.query, pgdep._is_in_slice(of_child, slices)),
+        'children', format('SELECT *, true AS is_orphan FROM (%s) AS child', outcome.query),
         'outputs', pgdep._outputs(0, width + cardinality(xs) + 1), 'y', 'c' || width + 1,
         'key', pgdep._each('child.c#', width), 'matching', pgdep._parent_of_child(joined),
         'xs', pgdep._each('parent."pgdep x #"', cardinality(xs)),
         'x_levels', (SELECT string_agg(format('%s AS "pgdep x %s"', level, ordinality), ', ')
                      FROM unnest(xs) WITH ORDINALITY),
         'parent_key', pgdep._name_list((joined.reference).parent_key),
-        'parents', pgdep._rows_from(pgdep._in_slice(parents, of_parent, slices)),
-        'all_parents', parents.relation, 'is_in_slice', pgdep._is_in_slice(of_parent, slices));
+        'parents', pgdep._rows_from(pgdep._where(parents, is_in_slice)),
+        'all_parents', parents.relation, 'is_in_slice', is_in_slice);
     IF pgdep._condition(parents) <> 'true' THEN
         slots['children'] := to_jsonb(pgdep._fill($sql$
             SELECT {{key}}, child.{{y}}, child.n, child.children, child.value,
@@ -77,18 +43,34 @@ BEGIN
 END
 $$;
 
+-- Adds up the rows of _children_query by y and each x in turn, or by y and all xs together. Its key
+-- has `width` columns.
+CREATE FUNCTION pgdep._totals_query(children text, width int, xs int, together boolean) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT pgdep._fill($sql$
+        SELECT standing, {{xs}}, {{y}}, ARRAY[{{added_up}}] AS is_added_up, count(*) AS copies,
+               sum(n::float8)::bigint AS n, sum(children::float8) AS children
+        FROM ({{children}}) AS children GROUP BY standing, {{y}}, GROUPING SETS ({{sets}})
+        $sql$, jsonb_build_object(
+        'children', children, 'xs', pgdep._outputs(width, xs), 'y', 'c' || width + xs + 1,
+        'sets', format(CASE WHEN together THEN '(%s)' ELSE '%s' END, pgdep._outputs(width, xs)),
+        'added_up', (SELECT string_agg(format('GROUPING(c%s) = 1', width + place), ', ')
+                     FROM generate_series(1, xs) AS place)))
+$$;
+
 -- The query that joins one outcome to its parents, and tests all of xs against it.
 CREATE FUNCTION pgdep._join_query(
-    joined pgdep._join, xs pgdep._column[], outcome pgdep._outcome, aggregate text, slices int
+    joined pgdep._join, xs pgdep._column[], outcome pgdep._outcome, aggregate text
 ) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     width CONSTANT int := cardinality((joined.reference).via);
     levels CONSTANT int := cardinality(outcome.tallied);
+    slices CONSTANT int := outcome.slices;
     -- The odd names keep clear of the tables that a filter may read.
     totals CONSTANT text := $sql$SELECT * FROM %s WHERE standing = 'joined'
                                  AND NOT is_added_up[%s]$sql$;
-    children text := pgdep._children_query(joined, xs, outcome, slices);
+    children text := pgdep._children_query(joined, xs, outcome);
     held text;
     counted text := '"pgdep totals"';
     slots jsonb;
@@ -138,11 +120,7 @@ BEGIN
     END LOOP;
 
     RETURN pgdep._fill($sql$
-        WITH {{held}} "pgdep totals" AS MATERIALIZED (
-            SELECT standing, {{xs}}, {{y}}, ARRAY[{{added_up}}] AS is_added_up, count(*) AS copies,
-                   sum(n::float8)::bigint AS n, sum(children::float8) AS children
-            FROM ({{children}}) AS children GROUP BY standing, {{y}}, GROUPING SETS ({{sets}})
-        )
+        WITH {{held}} "pgdep totals" AS MATERIALIZED ({{totals}})
         SELECT finding, (SELECT count(*) {{parents}}), orphans, null_keys
         FROM (SELECT coalesce(sum(children) FILTER (WHERE standing = 'orphan'), 0)::bigint,
                      coalesce(sum(children) FILTER (WHERE standing = 'null_key'), 0)::bigint
@@ -151,12 +129,8 @@ BEGIN
              pgdep._test_join(entities, totals, ARRAY[{{tables}}], {{is_number}}, {{aggregate}})
                  AS finding
         $sql$, jsonb_build_object(
-        'held', held, 'children', pgdep._slice_by_slice(children, slices), 'y', y.level,
-        'xs', pgdep._outputs(width, cardinality(xs)),
-        'sets', format(CASE WHEN levels IS NULL THEN '%s' ELSE '(%s)' END,
-                       pgdep._outputs(width, cardinality(xs))),
-        'added_up', (SELECT string_agg(format('GROUPING(c%s) = 1', width + place), ', ')
-                     FROM generate_subscripts(xs, 1) AS place),
+        'held', held, 'totals', pgdep._slice_by_slice(pgdep._totals_query(
+            children, width, cardinality(xs), levels IS NOT NULL), slices),
         'parents', pgdep._rows_from(pgdep._complete_rows(joined.parent, xs)),
         'entities', entities, 'tables', array_to_string(tables, ', '),
         'is_number', outcome.is_number, 'aggregate', quote_nullable(aggregate)));

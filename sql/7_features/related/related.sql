@@ -12,7 +12,7 @@ BEGIN
     RETURN ARRAY(
         SELECT pgdep._aggregated_outcome(
             joined, (pgdep._typed_columns(joined.child, array_remove(ARRAY[name], NULL), false))[1],
-            aggregate)
+            aggregate, pgdep._join_slices(joined, parents, false))
         FROM unnest(names) AS name);
 END
 $$;
@@ -50,10 +50,8 @@ BEGIN
                               joined.parent, format('num_nulls(%s) = 1', xs[place].value)))
                           THEN place ELSE 0 END)
         SELECT format('SELECT (%L::int[])[(finding).place], %s, * FROM (%s) AS findings', places, y,
-                      pgdep._join_query(joined, members, outcomes[y], aggregate, slices))
-        FROM batches, generate_subscripts(outcomes, 1) AS y, pgdep._join_slices(
-            joined, parents.estimated_rows, CASE WHEN aggregate IS NULL
-                AND outcomes[y].tallied IS NULL THEN request.estimated_rows END) AS slices);
+                      pgdep._join_query(joined, members, outcomes[y], aggregate))
+        FROM batches, generate_subscripts(outcomes, 1) AS y);
     request.parallel_safe :=
         request.parallel_safe AND parents.parallel_safe AND (joined.link).source IS NULL;
 
@@ -65,8 +63,7 @@ BEGIN
     result.aggregate := aggregate;
     FOR tested IN
         SELECT * FROM pgdep._read_all(
-            pgdep._for_entities(request, parents.estimated_rows,
-                                pgdep._join_slices(joined, parents.estimated_rows, NULL)),
+            pgdep._for_entities(request, parents.estimated_rows, outcomes[1].slices),
             queries, shape, cardinality(queries) * (0.01 + 1e-6 * request.estimated_rows), share)
             AS findings (x_place int, y_place int, finding pgdep._join_tests,
                          parents bigint, orphans bigint, null_keys bigint)
