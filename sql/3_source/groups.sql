@@ -14,7 +14,9 @@ BEGIN
     END IF;
     RETURN CASE request.kind
         WHEN 'stand_in' THEN pgdep._supplied_group_query(request, columns)
-        WHEN 'shards' THEN pgdep._sharded_group_query(request, columns)
+        WHEN 'shards' THEN format(
+            'SELECT %1$s, sum(n)::bigint AS n FROM (%2$s) AS parts GROUP BY %1$s',
+            pgdep._outputs(0, cardinality(columns)), pgdep._groups_of_shards(request, columns))
         ELSE format('SELECT %s, %s AS n %s GROUP BY %s', pgdep._level_list(columns),
                     pgdep._row_count(request),
                     pgdep._rows_fenced(request, pgdep._rows_from(request)),

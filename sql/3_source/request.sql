@@ -110,16 +110,6 @@ BEGIN
 END
 $$;
 
--- The exact number of a request's rows, whatever their weights. Shards count their own.
-CREATE FUNCTION pgdep._counted_rows(request pgdep._request) RETURNS bigint
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN (SELECT coalesce(sum(n), 0) FROM pgdep._read(request, coalesce(
-        CASE WHEN request.kind = 'shards' THEN pgdep._on_each_shard(request, 'count(*)', '') END,
-        'SELECT count(*) ' || pgdep._rows_from(request))) AS counted (n bigint));
-END
-$$;
-
 CREATE FUNCTION pgdep._work_mem() RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN pg_size_bytes(current_setting('work_mem')) > 64 * 2 ^ 20

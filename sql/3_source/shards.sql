@@ -82,23 +82,20 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHERE has_column_privilege(source, attname, 'SELECT'))
 $$;
 
--- What _group_query gives for a source that is or holds a foreign table.
-CREATE FUNCTION pgdep._sharded_group_query(request pgdep._request, columns pgdep._column[])
+-- What _group_query gives for each shard, one after another.
+CREATE FUNCTION pgdep._groups_of_shards(request pgdep._request, columns pgdep._column[])
 RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     outputs CONSTANT text :=
         format('%s, %s AS n', pgdep._level_list(columns), pgdep._row_count(request));
     grouping CONSTANT text := 'GROUP BY ' || pgdep._each('#', cardinality(columns));
-    parts text := pgdep._on_each_shard(request, outputs, grouping || pgdep._on_the_shard());
 BEGIN
-    IF parts IS NULL THEN
-        parts := format('SELECT %s %s %s %s', outputs, pgdep._rows_from(request),
-                        array_to_string(grouping || pgdep._list_keys(request.source), ', '),
-                        pgdep._on_the_shard());
-    END IF;
-    RETURN format('SELECT %s, sum(n)::bigint AS n FROM (%s) AS parts %s',
-                  pgdep._outputs(0, cardinality(columns)), parts, grouping);
+    RETURN coalesce(
+        pgdep._on_each_shard(request, outputs, grouping || pgdep._on_the_shard()),
+        format('SELECT %s %s %s %s', outputs, pgdep._rows_from(request),
+               array_to_string(grouping || pgdep._list_keys(request.source), ', '),
+               pgdep._on_the_shard()));
 END
 $$;
 

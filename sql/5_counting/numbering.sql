@@ -7,12 +7,14 @@ CREATE TYPE pgdep._streamed_side AS (
     way text                -- listed, sorted, or sliced: a level's cells follow one with is_new.
 );
 
--- Columns that are sorted bytewise, which spares a sort the copy of each text.
-CREATE FUNCTION pgdep._bytewise(columns pgdep._column[]) RETURNS pgdep._column[]
+-- Columns that are sorted bytewise, which spares a sort the copy of each text. A shard would not
+-- be sent that collation.
+CREATE FUNCTION pgdep._bytewise(request pgdep._request, columns pgdep._column[])
+RETURNS pgdep._column[]
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     FOR place IN 1 .. cardinality(columns) LOOP
-        IF columns[place].kind = 'text' THEN
+        IF columns[place].kind = 'text' AND request.kind <> 'shards' THEN
             columns[place].level := format('(%s) COLLATE "C"', columns[place].level);
         END IF;
     END LOOP;
@@ -27,7 +29,7 @@ CREATE FUNCTION pgdep._streamed_sides(
     skipped int, slices int
 ) RETURNS pgdep._streamed_side[]
 LANGUAGE sql STABLE AS $$
-    SELECT array_agg(ROW(name, pgdep._bytewise(columns), skipped + before, CASE
+    SELECT array_agg(ROW(name, pgdep._bytewise(request, columns), skipped + before, CASE
         WHEN slices = 1 OR pgdep._cells_that_occur(request, columns, pgdep._many_cells())
                            > pgdep._many_cells() THEN 'sorted'
         ELSE 'listed' END)::pgdep._streamed_side)

@@ -1,6 +1,28 @@
 -- Reads the rows several times, a slice at a time, where all their groups would not fit in memory.
 -- That spares the temporary files of a sort or a hash table, which could outgrow the table.
 
+-- The combinations of some columns that the shards would send, or 0 if their levels are few. It is
+-- over `most` only if those of one shard are.
+CREATE FUNCTION pgdep._cells_of_shards(
+    request pgdep._request, columns pgdep._column[], most int, few int
+) RETURNS bigint
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    most_sent CONSTANT bigint := most::bigint * (SELECT count(*) FROM pgdep._parts(request.source));
+BEGIN
+    IF (SELECT sum(ln(1 + coalesce(cardinality(labels), levels, few))) FROM unnest(columns))
+       <= ln(few) THEN
+        RETURN 0;
+    ELSIF (pgdep._with_estimate(request, '{}')).estimated_rows <= few THEN
+        RETURN 0;
+    END IF;
+    RETURN (SELECT CASE WHEN n > most_sent THEN n ELSE least(n, most) END FROM pgdep._read(
+        request, format('SELECT count(*) FROM (%s LIMIT %s) AS sent',
+                        pgdep._groups_of_shards(request, columns), most_sent + 1))
+        AS probe (n bigint));
+END
+$$;
+
 -- About how many combinations of some columns occur, or 0 if a glimpse shows that they are few.
 -- It stops reading once they are over `most`.
 CREATE FUNCTION pgdep._cells_that_occur(
@@ -17,8 +39,10 @@ DECLARE
         FROM unnest(columns));
     new_share float8;
 BEGIN
-    IF request.kind NOT IN ('table', 'view') OR cardinality(columns) = 0 THEN
+    IF request.kind = 'stand_in' OR cardinality(columns) = 0 THEN
         RETURN 0;
+    ELSIF request.kind = 'shards' THEN
+        RETURN pgdep._cells_of_shards(request, columns, most, few);
     END IF;
     request := pgdep._with_estimate(request, '{}');
     IF request.estimated_rows <= few THEN
@@ -59,14 +83,14 @@ LANGUAGE sql STABLE AS $$
         ELSE 'nullif(num_nulls(%s), 1)' END, one.level)
 $$;
 
--- The request for a query with several large sorts and hash tables, which would each fill work_mem
--- where the rows cannot be sliced.
-CREATE FUNCTION pgdep._spilling_sooner(request pgdep._request) RETURNS pgdep._request
-LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-    request.work_mem := (pg_size_bytes(request.work_mem) / 1024 / 3)::text || 'kB';
-    RETURN request;
-END
+-- The same in a form that a shard is sent, and works out alike whatever its encoding.
+CREATE FUNCTION pgdep._sendable_hash(one pgdep._column) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE
+        WHEN one.kind = 'text'
+            THEN format($sql$hashtext(regexp_replace(%s, '[^ -~]', '', 'g'))$sql$, one.level)
+        WHEN one.kind <> 'other' OR one.type IN ('uuid', 'numeric') THEN pgdep._value_hash(one)
+        ELSE '0' END
 $$;
 
 -- With more, time would grow with the square of the rows.
@@ -75,7 +99,7 @@ CREATE FUNCTION pgdep._most_slices() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL
 -- How many slices so many groups take.
 CREATE FUNCTION pgdep._slices(request pgdep._request, groups float8, a_slice float8) RETURNS int
 LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN wanted > 1 AND request.kind IN ('table', 'view')
+    SELECT CASE WHEN wanted > 1 AND request.kind <> 'stand_in'
                 THEN least(pgdep._most_slices(), wanted) ELSE 1 END
     FROM ceil(groups / a_slice / pgdep._memory_factor(request.work_mem)) AS wanted
 $$;
@@ -99,22 +123,29 @@ $$;
 
 -- SQL for whether a row is in the current slice of _slice_by_slice. Rows that agree in these
 -- columns share a slice, which is the last if all are NULL or there are none.
-CREATE FUNCTION pgdep._is_in_slice(columns pgdep._column[], slices int) RETURNS text
-LANGUAGE sql STABLE AS $$
+CREATE FUNCTION pgdep._is_in_slice(request pgdep._request, columns pgdep._column[], slices int)
+RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    hashes CONSTANT text := (
+        SELECT string_agg(pgdep._coalesce(request, CASE request.kind
+                              WHEN 'shards' THEN pgdep._sendable_hash(columns[place])
+                              ELSE pgdep._value_hash(columns[place]) END, 0)
+                          || coalesce(' * ' || nullif(place, 1) || '::bigint', ''), ' + ')
+        FROM generate_subscripts(columns, 1) AS place WHERE slices > 1);
+BEGIN
     -- The planner would take a bare = to leave very few rows. Hash joins use the lowest bits.
-    SELECT CASE slices WHEN 1 THEN 'true' ELSE format(
-        'coalesce(((%2$s) >> 16 & 32767) %% %1$s = %1$s - "pgdep slice", false)',
-        slices, coalesce(string_agg(
-            format('coalesce(%s, 0)', pgdep._value_hash(columns[place]))
-            || coalesce(' * ' || nullif(place, 1) || '::bigint', ''), ' + '), '0')) END
-    FROM generate_subscripts(columns, 1) AS place
+    RETURN CASE slices WHEN 1 THEN 'true' ELSE format(
+        'CASE WHEN ((%2$s) >> 16 & 32767) %% %1$s = %1$s - "pgdep slice" THEN true ELSE false END',
+        slices, coalesce(hashes, '0')) END;
+END
 $$;
 
 CREATE FUNCTION pgdep._in_slice(request pgdep._request, columns pgdep._column[], slices int)
 RETURNS pgdep._request
 LANGUAGE sql STABLE AS $$
     SELECT CASE slices WHEN 1 THEN request
-                ELSE pgdep._where(request, pgdep._is_in_slice(columns, slices)) END
+                ELSE pgdep._where(request, pgdep._is_in_slice(request, columns, slices)) END
 $$;
 
 -- The rows of a query for each slice in turn, with "pgdep slice" last.

@@ -8,15 +8,16 @@ CREATE FUNCTION pgdep._many_entities() RETURNS int
 LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 120000;
 
 -- The request under which so many entities are tested. With many, one query runs at a time.
-CREATE FUNCTION pgdep._for_entities(request pgdep._request, entities float8, slices int)
+CREATE FUNCTION pgdep._for_entities(request pgdep._request, entities float8)
 RETURNS pgdep._request
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     IF entities > 0.7 * pgdep._many_entities() THEN
         request.parallel_safe := false;
     END IF;
-    IF entities > pgdep._many_entities() AND slices = 1 THEN
-        request := pgdep._spilling_sooner(request);
+    -- Its counts cannot be sliced, and several sorts and hash tables would each fill work_mem.
+    IF entities > pgdep._many_entities() AND request.kind = 'stand_in' THEN
+        request.work_mem := (pg_size_bytes(request.work_mem) / 1024 / 3)::text || 'kB';
     END IF;
     RETURN request;
 END

@@ -157,7 +157,7 @@ BEGIN
         SELECT place, cause, fixes_x, tests
         FROM batched LEFT JOIN (
             SELECT tested.* FROM queries, pgdep._read_all(
-                pgdep._for_entities(request, most, pgdep._entity_slices(request, most, NULL)),
+                pgdep._for_entities(request, most),
                 queries, 'batch int, dealt int, tests pgdep._entity_tests',
                 cardinality(queries) * (0.005 + 1e-6 * units.total))
                 AS tested (batch int, dealt int, tests pgdep._entity_tests)) AS outcomes

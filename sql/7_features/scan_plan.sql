@@ -9,8 +9,6 @@ LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
 DECLARE
     a_large_cell CONSTANT float8 := 140;
-    -- What cannot be read in slices is sorted.
-    a_sorted_row CONSTANT float8 := CASE request.kind WHEN 'shards' THEN 60 ELSE 0 END;
     processes CONSTANT int := pgdep._processes(request);
     planned CONSTANT record := pgdep._pair_jobs(request, columns, firsts, seconds);
     codings CONSTANT pgdep._coding[] :=
@@ -27,8 +25,7 @@ BEGIN
     SELECT 'grouped', given || anchor || partner, 1,
            (pgdep._cost('sort a row') * request.estimated_rows
             + pgdep._cost('measure a cell') * cells) * processes,
-           a_large_cell * least(cells, pgdep._most_cells(request.work_mem)) / processes,
-           a_sorted_row * request.estimated_rows,
+           a_large_cell * least(cells, pgdep._most_cells(request.work_mem)) / processes, 0,
            pgdep._group_query(request, pgdep._columns_at(planned.columns,
                                                          given || anchor || partner))
     FROM pgdep._ways(request, codings, parted.large)

@@ -61,7 +61,7 @@ BEGIN
                     || coalesce(request.bins, '{}');
     columns := pgdep._countable_columns(request, names);
     request := pgdep._with_estimate(request, names);
-    IF request.estimated_rows > a_slice / 10 AND request.kind IN ('table', 'view') THEN
+    IF request.estimated_rows > a_slice / 10 AND request.kind <> 'stand_in' THEN
         -- A slice's result must fit too, and a row's key may be all of the row.
         SELECT least(a_slice, ceil(200 * a_slice / (100 + bytes))) INTO a_slice
         FROM pgdep._read(request, format(

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
+import psycopg
 import pytest
 from agreement import assert_same
 from clusters import attach, bytes_moved, relayed_server
@@ -150,6 +151,44 @@ def test_calls_that_read_rows_work_on_shards(cluster, db):
     columns = ["region", "churn", "tip"]
     assert_as_on_one_table(db.scan("orders", columns=columns, jobs=2), db.scan, columns=columns)
     assert "orders_1" in db.scan_plan("orders", columns=columns)[-1].query
+
+
+def test_shards_are_read_in_slices_whatever_their_encoding(cluster, shards, admin, conn):
+    name = "CASE WHEN id % 3 = 0 THEN 'é' ELSE 'e' END || id / 2 % 300"
+    rows = f"SELECT {name} AS name, id / 7 % 9 AS kind, id % 5 = 0 AS flag, id % 2 AS half"
+    rows += " FROM generate_series(1, 12000) AS id"
+    shards[0].admin.execute(f"CREATE TABLE named AS {rows} WHERE id % 2 = 0")
+    shards[1].admin.execute("CREATE DATABASE latin TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'")
+    with psycopg.connect(shards[1].dsn, dbname="latin") as latin:
+        latin.execute(f"CREATE TABLE named AS {rows} WHERE id % 2 = 1")
+    admin.execute("ALTER SERVER shard_1 OPTIONS (SET dbname 'latin')")
+    conn.execute(f"""
+        CREATE TABLE whole AS {rows}; CREATE TABLE named (LIKE whole) PARTITION BY RANGE (half);
+        CREATE FOREIGN TABLE named_0 PARTITION OF named FOR VALUES FROM (0) TO (1)
+            SERVER shard_0 OPTIONS (table_name 'named');
+        CREATE FOREIGN TABLE named_1 PARTITION OF named FOR VALUES FROM (1) TO (2)
+            SERVER shard_1 OPTIONS (table_name 'named');
+        CREATE TABLE names AS SELECT DISTINCT name, length(name) AS size FROM whole; ANALYZE names
+    """)
+    calls = [
+        "n, x_levels, pdep, mu, naive_p FROM pgdep.tau('{}', 'name', 'kind', unit => '{{}}')",
+        "x_value, y_value, n FROM pgdep.counts('{}', 'name', 'kind')",
+        """mu, p_value, parents, children, orphans FROM pgdep.related(
+               'names', 'size', '{}', 'kind', via => '{{name}}', parent_key => '{{name}}')""",
+    ]
+    expected = [conn.execute("SELECT " + call.format("whole")).fetchall() for call in calls]
+    for limit in ("_many_cells", "_many_entities"):
+        admin.execute(f"CREATE OR REPLACE FUNCTION pgdep.{limit}() RETURNS int STABLE RETURN 200")
+    conn.execute("DISCARD PLANS")
+    for call, wanted in zip(calls, expected, strict=True):
+        found = conn.execute("SELECT " + call.format("named")).fetchall()
+        assert found == [pytest.approx(row) for row in wanted], call
+
+    plans = plans_of(admin, "SELECT " + calls[0].format("named"))
+    sliced = [scan for plan in plans for scan in foreign_scans(plan) if scan["Actual Loops"] > 1]
+    assert sliced
+    assert all("hashtext" in scan["Remote SQL"] for scan in sliced)
+    assert all("GROUP BY" in scan["Remote SQL"] for scan in sliced)
 
 
 def test_plans_show_counts_from_concurrent_shards(cluster, admin):

@@ -63,7 +63,7 @@ BEGIN
     result.aggregate := aggregate;
     FOR tested IN
         SELECT * FROM pgdep._read_all(
-            pgdep._for_entities(request, parents.estimated_rows, outcomes[1].slices),
+            pgdep._for_entities(request, parents.estimated_rows),
             queries, shape, cardinality(queries) * (0.01 + 1e-6 * request.estimated_rows), share)
             AS findings (x_place int, y_place int, finding pgdep._join_tests,
                          parents bigint, orphans bigint, null_keys bigint)

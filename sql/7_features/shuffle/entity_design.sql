@@ -29,7 +29,7 @@ DECLARE
         'level', concat_ws(', ', (pgdep._side(given, cardinality(keys || xs) + 1)).sort_keys,
                            (pgdep._side(xs, cardinality(keys))).sort_keys),
         'groups', pgdep._group_query(pgdep._in_slice(rows, keys, slices),
-                                     pgdep._bytewise(keys || xs || y || given))));
+                                     pgdep._bytewise(rows, keys || xs || y || given))));
 BEGIN
     RETURN pgdep._read_numbered(
         rows, sides || ROW('e', keys, 0, 'sliced')::pgdep._streamed_side,
