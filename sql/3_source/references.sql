@@ -91,6 +91,17 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE indrelid = source AND indisunique AND indisexclusion AND names <@ key AND names @> key
 $$;
 
+-- The COLLATE clause that a column of a child needs to be compared with that of its parent, or ''.
+CREATE FUNCTION pgdep._parents_collation(reference pgdep._reference, up text, down text)
+RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(min(' COLLATE ' || above.attcollation::regcollation), '')
+    FROM pg_attribute AS above, pg_attribute AS below
+    WHERE above.attrelid = reference.parent AND above.attname = up
+      AND below.attrelid = reference.child AND below.attname = down
+      AND above.attcollation NOT IN (0, below.attcollation) AND below.attcollation <> 0
+$$;
+
 -- The join condition between two lists of expressions that stand for a key's columns. As in a
 -- foreign key, they are compared by the parent's type and collation, whatever the search_path.
 -- A child's period may span several versions of its parent, and joins the one in which it starts.
@@ -109,12 +120,8 @@ BEGIN
                       WHERE oprname = '=' AND oprleft = type AND oprright = type
                         AND oprnamespace = (SELECT typnamespace FROM pg_type WHERE oid = type)),
                      'pg_catalog'),
-            children[place],
-            CASE WHEN above.attcollation NOT IN (0, below.attcollation) AND below.attcollation <> 0
-                 THEN ' COLLATE ' || above.attcollation::regcollation END), ' AND ')
-        FROM unnest(reference.parent_key, reference.via) WITH ORDINALITY AS key (up, down, place)
-        JOIN pg_attribute AS above ON above.attrelid = reference.parent AND above.attname = up
-        JOIN pg_attribute AS below ON below.attrelid = reference.child AND below.attname = down,
+            children[place], pgdep._parents_collation(reference, up, down)), ' AND ')
+        FROM unnest(reference.parent_key, reference.via) WITH ORDINALITY AS key (up, down, place),
         LATERAL (SELECT (pgdep._column_type(reference.parent, up)).id) AS base (type));
 END
 $$;

@@ -68,18 +68,30 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION pgdep._is_hashable(type text) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF type IS NULL THEN
+        RETURN false;
+    END IF;
+    EXECUTE format('SELECT hash_array(ARRAY[NULL::%s])', type);
+    RETURN true;
+EXCEPTION WHEN undefined_function OR insufficient_privilege THEN
+    RETURN false;
+END
+$$;
+
 -- SQL for a number that a column's equal values share. It is NULL where they are.
 CREATE FUNCTION pgdep._value_hash(one pgdep._column) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT format(CASE
         WHEN one.kind = 'boolean' THEN '%s::int'
         WHEN one.kind IN ('integer', 'binned') THEN 'hashint8(%s)'
-        WHEN one.kind = 'text' THEN 'hashtext(%s::text COLLATE "C")'
+        WHEN one.kind = 'text' OR one.type IN ('bit', 'bit varying')
+            THEN 'hashtext(%s::text COLLATE "C")'
         WHEN one.type = 'money' THEN 'hash_numeric(%s::numeric)'
-        WHEN one.kind = 'continuous' OR one.type IN (
-                 SELECT pg_catalog.format_type(opcintype, NULL) FROM pg_catalog.pg_opclass
-                 JOIN pg_catalog.pg_am ON pg_am.oid = opcmethod AND amname = 'hash' AND opcdefault)
-            THEN 'CASE WHEN %1$s IS NOT NULL THEN hash_array(ARRAY[%1$s]) END'
+        WHEN one.kind = 'continuous' OR pgdep._is_hashable(one.type)
+            THEN 'CASE num_nulls(%1$s) WHEN 0 THEN hash_array(ARRAY[%1$s]) END'
         ELSE 'nullif(num_nulls(%s), 1)' END, one.level)
 $$;
 
@@ -93,15 +105,12 @@ LANGUAGE sql STABLE AS $$
         ELSE '0' END
 $$;
 
--- With more, time would grow with the square of the rows.
-CREATE FUNCTION pgdep._most_slices() RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 32;
-
 -- How many slices so many groups take.
 CREATE FUNCTION pgdep._slices(request pgdep._request, groups float8, a_slice float8) RETURNS int
 LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN wanted > 1 AND request.kind <> 'stand_in'
-                THEN least(pgdep._most_slices(), wanted) ELSE 1 END
-    FROM ceil(groups / a_slice / pgdep._memory_factor(request.work_mem)) AS wanted
+    -- _is_in_slice has 15 bits of a hash.
+    SELECT CASE request.kind WHEN 'stand_in' THEN 1 ELSE least(2 ^ 15, greatest(
+        1, ceil(groups / a_slice / pgdep._memory_factor(request.work_mem)))) END
 $$;
 
 -- The same for the groups of some columns.
@@ -110,6 +119,7 @@ CREATE FUNCTION pgdep._slices_for(
 ) RETURNS int
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
+    request := pgdep._with_estimate(request, '{}');
     IF request.estimated_rows <= a_slice THEN
         RETURN 1;
     ELSIF cardinality(columns) = 1 AND columns[1].levels IS NOT NULL THEN
@@ -117,7 +127,8 @@ BEGIN
             request, coalesce(cardinality(columns[1].labels), columns[1].levels), a_slice);
     END IF;
     RETURN pgdep._slices(request, pgdep._cells_that_occur(
-        request, columns, pgdep._most_slices() * a_slice, a_slice), a_slice);
+        request, columns, least(2e9, greatest(2e7, request.estimated_rows))::int, a_slice),
+        a_slice);
 END
 $$;
 

@@ -6,6 +6,7 @@ from test_large_tables import MEASURES, lower
 RELATED = """x, y, mu, strength, p_value, entity_p, degree_p, pooled_p, cluster_p, parents,
              children, childless, orphans, null_keys, note FROM pgdep.{}"""
 JOIN = "via => '{owner}', parent_key => '{id}'"
+AVERAGE = f"related('owners', 'tier', 't', 'amount', 'avg', {JOIN})"
 UNITS = "given => '{few}', unit => '{owner}'"
 
 
@@ -109,7 +110,7 @@ def test_joins(conn, admin, t):
     calls = [
         f"related('owners', 'tier', 't', 'flag', {JOIN})",
         f"related('owners', 'tier', 't', 'some_', {JOIN}, nulls => 'drop')",
-        f"related('owners', 'tier', 't', 'amount', 'avg', {JOIN})",
+        AVERAGE,
         f"related('owners', 'region', 't', 'few', 'mode', {JOIN}, where_sql => 'id < 150')",
         f"related('owners', 'tier', 'v', 'some_', {JOIN})",
         f"related('owners', 'tier', 'sorted', 'some_', {JOIN})",
@@ -134,12 +135,19 @@ def test_joins_through_a_link_table(conn, admin, t):
 
 def test_keys_that_are_equal_but_spelled_differently_share_a_slice(conn, admin, t):
     admin.execute("CREATE EXTENSION citext")
+    conn.execute(
+        """CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2',
+                                      deterministic = false)"""
+    )
     keys = [
         ("id::numeric(9, 2)", "owner::bigint"),
         ("id::char(6)", "owner::varchar"),
         ("('k' || id)::citext", "('K' || owner)::citext"),
         ("date '2020-01-01' + id", "(date '2020-01-01' + owner)::timestamp"),
+        ("('k' || id) COLLATE caseless", "'K' || owner"),
+        ("ARRAY[id::numeric]", "ARRAY[owner::numeric(9, 2)]"),
         ("id::bit(9)", "owner::bit(9)"),
+        ("id::text::tsvector", "owner::text::tsvector"),
     ]
     for place, (of_parent, of_child) in enumerate(keys):
         conn.execute(
@@ -148,7 +156,18 @@ def test_keys_that_are_equal_but_spelled_differently_share_a_slice(conn, admin, 
                 ANALYZE p{place}, c{place}"""
         )
     call = "related('p{0}', 'tier', 'c{0}', 'amount', 'avg', {1})"
-    assert_same(conn, admin, [RELATED.format(call.format(place, JOIN)) for place in range(5)])
+    queries = [RELATED.format(call.format(place, JOIN)) for place in range(len(keys))]
+    assert_same(conn, admin, queries)
+
+
+def test_slices_stay_small_however_many_they_become(conn, admin, t):
+    usual = conn.execute("SELECT " + RELATED.format(AVERAGE)).fetchone()
+    lower(admin, "_many_entities()", 2)
+    [(slices,)] = conn.execute(
+        "SELECT pgdep._entity_slices(pgdep._new_request('public', 't'), 190, NULL)"
+    )
+    assert slices == 95
+    assert conn.execute("SELECT " + RELATED.format(AVERAGE)).fetchone() == pytest.approx(usual)
 
 
 def test_a_filter_that_changes_between_readings_loses_no_label(conn, admin, t):

@@ -12,15 +12,14 @@ CREATE FUNCTION pgdep._dividing_key(
                      ORDER BY place)
     FROM unnest(reference.parent_key, reference.via) WITH ORDINALITY AS key (up, down, place),
          pgdep._described(parent, up) AS above, pgdep._described(child, down) AS below,
-         LATERAL (SELECT count(DISTINCT attcollation) = 1 FROM pg_attribute
-                  WHERE (attrelid, attname) IN ((parent.source, up), (child.source, down)))
-             AS collations (are_equal),
          LATERAL (SELECT * FROM (VALUES
-             (above.type = below.type AND are_equal
-              OR above.kind = 'integer' AND below.kind = 'integer', '%s', above.type, above.kind),
+             (above.type = below.type OR above.kind = 'integer' AND below.kind = 'integer',
+              '%s' || replace(pgdep._parents_collation(reference, up, down), '%', '%%'),
+              above.type, above.kind),
              (above.kind = 'text' AND below.kind = 'text', 'rtrim(%s)', 'text', 'text'),
              (ARRAY[above.type, below.type] <@ '{smallint, integer, bigint, numeric}',
-              '%s::numeric', 'numeric', 'continuous')
+              '%s::numeric', 'numeric', 'continuous'),
+             (above.role = 'time' AND below.role = 'time', '%s::date', 'date', 'continuous')
          ) AS forms (fits, form, as_type, as_kind) WHERE fits LIMIT 1) AS alike
     WHERE up IS DISTINCT FROM pgdep._period_of(reference.parent, reference.parent_key)
 $$;

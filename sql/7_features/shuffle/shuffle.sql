@@ -96,10 +96,10 @@ DECLARE
     before_stratum CONSTANT bigint[] := pgdep._sums_before(pgdep._level_totals(strata, copies));
     places CONSTANT bigint := before_level[cardinality(before_level)];
     -- A cell of a permuted table takes about four times the memory of a lot.
-    slices CONSTANT int := least(pgdep._most_slices(), 1 + greatest(places, 4 * least(
+    slices CONSTANT int := 1 + greatest(places, 4 * least(
         greatest(places, cardinality(counts)),
         (SELECT max(item)::bigint * cardinality(before_level)
-         FROM (SELECT unnest(items)) AS cells (item)))) / pgdep._many_cells());
+         FROM (SELECT unnest(items)) AS cells (item)))) / pgdep._many_cells();
     width CONSTANT int := 1 + coalesce(cardinality(counts), 0) / slices;
     observed pgdep._deal_score;
     permuted pgdep._deal_score;
