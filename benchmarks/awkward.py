@@ -35,6 +35,8 @@ CALLS = {
     "network": "'t'",
     "related": "'parent', 'kind', 't', 'y', via => '{a}', parent_key => '{id}'",
     "related avg": "'parent', 'kind', 't', 'a', 'avg', via => '{a}', parent_key => '{id}'",
+    "related through": "'parent', 'kind', 'child', 'region', through => 't', via => '{a}', "
+    "parent_key => '{id}', child_via => '{a}', child_key => '{id}'",
     "scan_related": "'parent', 't', via => '{a}', parent_key => '{id}'",
     "explore": "'public'",
     "refresh": "'t'",
@@ -42,7 +44,7 @@ CALLS = {
     "measure": "a, y, n",
 }
 PARENT = """CREATE TABLE parent AS SELECT DISTINCT a AS id, a % 2 AS kind, a % 41 AS region FROM t;
-            ANALYZE parent"""
+            CREATE VIEW child AS TABLE parent; ANALYZE parent"""
 SIZE = """SELECT sum(pg_table_size(oid))::bigint FROM pg_class
           WHERE relnamespace = 'public'::regnamespace"""
 PLAN = """SELECT sum(estimated_seconds), max(estimated_memory_mb), sum(estimated_temp_mb)

@@ -85,6 +85,12 @@ def entities(scale: float) -> list[str]:
     ]
 
 
+def limited_view(scale: float) -> list[str]:
+    """The entities behind a view that no filter can enter."""
+    view = "CREATE VIEW t AS TABLE stored LIMIT 1000000000"
+    return [*entities(scale), "ALTER TABLE t RENAME TO stored", view]
+
+
 def narrow(scale: float) -> list[str]:
     """Three integers, so that any copy of the rows is nearly as large as the table."""
     return [
@@ -94,11 +100,11 @@ def narrow(scale: float) -> list[str]:
     ]
 
 
-#: The statements that create the table t, at some multiple of its least size.
+#: The statements that create the table or view t, at some multiple of its least size.
 AWKWARD: dict[str, Callable[[float], list[str]]] = {
     shape.__name__: shape
     for shape in (
         *(partitions, near_unique, stale_statistics, strata),
-        *(columns, many_cells, entities, narrow),
+        *(columns, many_cells, entities, limited_view, narrow),
     )
 }

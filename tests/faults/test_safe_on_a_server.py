@@ -57,6 +57,25 @@ def test_a_pair_of_over_a_million_cells(capped):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("capped", [250], indirect=True)
+def test_many_parents_through_a_link_table_that_is_a_view(capped):
+    capped.execute(
+        """CREATE TABLE authors AS SELECT i AS id, i % 2 AS tier
+           FROM (SELECT generate_series(0, 499999)) AS numbers (i);
+           CREATE TABLE books AS SELECT i AS id, i % 10 AS genre
+           FROM (SELECT generate_series(0, 1000099)) AS numbers (i);
+           CREATE TABLE written AS SELECT id AS book, id % 500000 AS author FROM books
+           WHERE id < 1000000; CREATE VIEW credits AS TABLE written LIMIT 2000000;
+           ANALYZE authors, books, written"""
+    )
+    query = """SELECT parents, children, null_keys, mu FROM pgdep.related(
+                   'authors', 'tier', 'books', 'genre', through => 'credits', via => '{author}',
+                   parent_key => '{id}', child_via => '{book}', child_key => '{id}')"""
+    # A tier leaves five of the ten genres, so tau is (1/5 - 1/10) / (1 - 1/10).
+    assert in_one_process(capped, query) == [(500000, 1000000, 100, pytest.approx(1 / 9, rel=1e-4))]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("capped", [200], indirect=True)
 def test_millions_of_rows_are_shuffled_in_memory(capped):
     capped.execute(
