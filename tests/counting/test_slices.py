@@ -141,6 +141,7 @@ def test_keys_that_are_equal_but_spelled_differently_share_a_slice(conn, admin, 
     )
     keys = [
         ("id::numeric(9, 2)", "owner::bigint"),
+        ("id", "owner::real"),
         ("id::char(6)", "owner::varchar"),
         ("('k' || id)::citext", "('K' || owner)::citext"),
         ("date '2020-01-01' + id", "(date '2020-01-01' + owner)::timestamp"),

@@ -105,12 +105,12 @@ DECLARE
 BEGIN
     -- As in SQL, aggregates skip NULLs. Only to count are such children of any consequence.
     rows.drop_nulls := rows.drop_nulls OR aggregate <> 'count';
+    rows := pgdep._complete_rows(rows, CASE WHEN y.name IS NOT NULL THEN ARRAY[y] END);
     RETURN format(
         '(SELECT %s, %s %s) AS child (%s, value)', pgdep._name_list(children.key),
         CASE WHEN aggregate = 'count' THEN coalesce(y.value, '1')
              ELSE y.value || '::' || pgdep._aggregated_type(aggregate, y) END,
-        pgdep._rows_from(pgdep._complete_rows(rows, CASE WHEN y.name IS NOT NULL THEN ARRAY[y] END)),
-        pgdep._outputs(0, cardinality(children.key)));
+        pgdep._rows_from(rows), pgdep._outputs(0, cardinality(children.key)));
 END
 $$;
 

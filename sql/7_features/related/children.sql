@@ -17,8 +17,9 @@ CREATE FUNCTION pgdep._dividing_key(
               '%s' || replace(pgdep._parents_collation(reference, up, down), '%', '%%'),
               above.type, above.kind),
              (above.kind = 'text' AND below.kind = 'text', 'rtrim(%s)', 'text', 'text'),
-             (ARRAY[above.type, below.type] <@ '{smallint, integer, bigint, numeric}',
-              '%s::numeric', 'numeric', 'continuous'),
+             (ARRAY[above.type, below.type]
+              <@ '{smallint, integer, bigint, numeric, real, double precision}',
+              '%s::float8', 'double precision', 'continuous'),
              (above.role = 'time' AND below.role = 'time', '%s::date', 'date', 'continuous')
          ) AS forms (fits, form, as_type, as_kind) WHERE fits LIMIT 1) AS alike
     WHERE up IS DISTINCT FROM pgdep._period_of(reference.parent, reference.parent_key)
@@ -44,11 +45,18 @@ BEGIN
 END
 $$;
 
--- The same for the parents of a join, and the rows that refer to them.
+-- A test to add to a condition. It holds, but seems to leave few rows. So a join hashes those, and
+-- plans no temporary files for them.
+CREATE FUNCTION pgdep._and_seemingly_rare(name text) RETURNS text
+LANGUAGE sql IMMUTABLE RETURN format(' AND least(num_nulls(%I), 0) = 0', name);
+
+-- What _sides_in_slice gives for the parents of a join, and the rows that refer to them.
 CREATE FUNCTION pgdep._join_in_slice(
     joined pgdep._join, slices int, OUT of_parent text, OUT of_child text
 ) LANGUAGE sql STABLE AS $$
-    SELECT * FROM pgdep._sides_in_slice(
+    SELECT concat(of_parent, CASE WHEN slices > 1 THEN
+                      pgdep._and_seemingly_rare((joined.reference).parent_key[1]) END), of_child
+    FROM pgdep._sides_in_slice(
         joined.reference, joined.parent,
         CASE WHEN (joined.link).source IS NULL THEN joined.child ELSE joined.link END, slices)
 $$;
@@ -90,13 +98,12 @@ LANGUAGE sql STABLE AS $$
                  (joined.link_reference).via) AS keys (via, child_key, child_via)
 $$;
 
--- The same for each link in the current slice, and for the slice's share of the children without one.
+-- The same for each link in the current slice, and for a share of the children without one.
 CREATE FUNCTION pgdep._linked_children(joined pgdep._join, y text, slices int) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    child_via CONSTANT text := quote_ident((joined.link_reference).via[1]);
-    -- This holds, but seems to leave few links. So the join hashes those, and not the children.
-    seems_rare CONSTANT text := format(' AND least(num_nulls(%s), 0) = 0', child_via);
+    child_via CONSTANT text := (joined.link_reference).via[1];
+    seems_rare CONSTANT text := pgdep._and_seemingly_rare(child_via);
     by_child CONSTANT record :=
         pgdep._sides_in_slice(joined.link_reference, joined.child, joined.link, slices);
 BEGIN
@@ -104,7 +111,7 @@ BEGIN
         RETURN pgdep._link_query(joined, y, 'true', 'LEFT', 'true');
     END IF;
     RETURN format(
-        '%s UNION ALL %s WHERE link.%s IS NULL',
+        '%s UNION ALL %s WHERE link.%I IS NULL',
         pgdep._link_query(joined, y, 'true', 'INNER',
                           (pgdep._join_in_slice(joined, slices)).of_child || seems_rare),
         pgdep._link_query(joined, y, by_child.of_parent, 'LEFT', by_child.of_child || seems_rare),
