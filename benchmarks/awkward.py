@@ -13,6 +13,11 @@ from benchmarks.footprint import footprint
 from pgdep.local_server import LocalServer
 
 BOUND = 500 * 2**20
+REFUSALS = (
+    psycopg.errors.TooManyColumns,
+    psycopg.errors.ProgramLimitExceeded,
+    psycopg.errors.WrongObjectType,
+)
 CALLS = {
     "scan": "'t'",
     "scan_part": "'t', 1, 2",
@@ -57,7 +62,7 @@ def outcome(dsn: str, function: str, size: int) -> str:
         call = f"(SELECT {call} FROM (SELECT a, y, count(*) AS n FROM t GROUP BY a, y) AS counts)"
     try:
         taken = footprint(dsn, f"SELECT sum(pg_column_size(result)) FROM {call} AS result")
-    except (psycopg.errors.TooManyColumns, psycopg.errors.ProgramLimitExceeded):
+    except REFUSALS:
         return " | | | | | Refused"
     except psycopg.errors.QueryCanceled:
         return " | | | | | Stopped"
