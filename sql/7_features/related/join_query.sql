@@ -45,7 +45,7 @@ $$;
 
 -- Adds up the rows of _children_query by y and each x in turn, or by y and all xs together. Its key
 -- has `width` columns.
-CREATE FUNCTION pgdep._totals_query(children text, width int, xs int, together boolean) RETURNS text
+CREATE FUNCTION pgdep._join_totals(children text, width int, xs int, together boolean) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT pgdep._fill($sql$
         SELECT standing, {{xs}}, {{y}}, ARRAY[{{added_up}}] AS is_added_up, count(*) AS copies,
@@ -129,7 +129,7 @@ BEGIN
              pgdep._test_join(entities, totals, ARRAY[{{tables}}], {{is_number}}, {{aggregate}})
                  AS finding
         $sql$, jsonb_build_object(
-        'held', held, 'totals', pgdep._slice_by_slice(pgdep._totals_query(
+        'held', held, 'totals', pgdep._slice_by_slice(pgdep._join_totals(
             children, width, cardinality(xs), levels IS NOT NULL), slices),
         'parents', pgdep._rows_from(pgdep._complete_rows(joined.parent, xs)),
         'entities', entities, 'tables', array_to_string(tables, ', '),
