@@ -14,9 +14,11 @@ BEGIN
     END IF;
     RETURN CASE request.kind
         WHEN 'stand_in' THEN pgdep._supplied_group_query(request, columns)
+        -- The CASE hides the order of the parts, for which a shard might be asked for sorted rows.
         WHEN 'shards' THEN format(
-            'SELECT %1$s, sum(n)::bigint AS n FROM (%2$s) AS parts GROUP BY %1$s',
-            pgdep._outputs(0, cardinality(columns)), pgdep._groups_of_shards(request, columns))
+            'SELECT %s, sum(n)::bigint AS n FROM (%s OFFSET 0) AS parts GROUP BY %s',
+            pgdep._each('CASE WHEN n > 0 THEN c# END AS c#', cardinality(columns)),
+            pgdep._groups_of_shards(request, columns), pgdep._each('#', cardinality(columns)))
         ELSE format('SELECT %s, %s AS n %s GROUP BY %s', pgdep._level_list(columns),
                     pgdep._row_count(request),
                     pgdep._rows_fenced(request, pgdep._rows_from(request)),

@@ -27,12 +27,32 @@ LANGUAGE sql STABLE AS $$
         ELSE 'nullif(num_nulls(%s), 1)' END, one.level)
 $$;
 
--- The same in a form that a shard is sent, and works out alike whatever its encoding.
-CREATE FUNCTION pgdep._sendable_hash(one pgdep._column) RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT CASE
-        WHEN one.kind = 'text'
-            THEN format($sql$hashtext(regexp_replace(%s, '[^ -~]', '', 'g'))$sql$, one.level)
-        WHEN one.kind <> 'other' OR one.type IN ('uuid', 'numeric') THEN pgdep._value_hash(one)
-        ELSE '0' END
+-- Whether this server and all shards hold a text column in UTF-8, in which chr(233) has two bytes.
+CREATE FUNCTION pgdep._is_utf8_throughout(request pgdep._request, one pgdep._column)
+RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    -- The column keeps the planner from working the test out here.
+    RETURN getdatabaseencoding() = 'UTF8' AND NOT pgdep._has_rows(pgdep._where(request, format(
+        'octet_length(left(%1$s, 0) || chr(233 + 0 * octet_length(%1$s))) <> 2', one.level)));
+EXCEPTION WHEN program_limit_exceeded THEN
+    -- Other encodings of several bytes have no such character.
+    RETURN false;
+END
+$$;
+
+-- What _value_hash gives, with 0 for NULL. Shards work it out if they all would as this server
+-- does. Otherwise it is in coalesce(), which they are not sent.
+CREATE FUNCTION pgdep._slicing_hash(request pgdep._request, one pgdep._column) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF request.kind = 'shards' AND one.kind = 'text' THEN
+        IF pgdep._is_utf8_throughout(request, one) THEN
+            RETURN pgdep._coalesce(request, format('hashtext(%s)', one.level), 0);
+        END IF;
+    ELSIF one.kind <> 'other' OR one.type IN ('uuid', 'numeric', 'inet', 'macaddr', 'bytea') THEN
+        RETURN pgdep._coalesce(request, pgdep._value_hash(one), 0);
+    END IF;
+    RETURN format('coalesce(%s, 0)', pgdep._value_hash(one));
+END
 $$;

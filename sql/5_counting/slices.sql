@@ -35,9 +35,7 @@ RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     hashes CONSTANT text := (
-        SELECT string_agg(pgdep._coalesce(request, CASE request.kind
-                              WHEN 'shards' THEN pgdep._sendable_hash(columns[place])
-                              ELSE pgdep._value_hash(columns[place]) END, 0)
+        SELECT string_agg(pgdep._slicing_hash(request, columns[place])
                           || coalesce(' * ' || nullif(place, 1) || '::bigint', ''), ' + ')
         FROM generate_subscripts(columns, 1) AS place WHERE slices > 1);
 BEGIN

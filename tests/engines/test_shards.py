@@ -156,7 +156,7 @@ def test_calls_that_read_rows_work_on_shards(cluster, db):
 def test_shards_are_read_in_slices_whatever_their_encoding(cluster, shards, admin, conn):
     name = "CASE WHEN id % 3 = 0 THEN 'é' ELSE 'e' END || id / 2 % 300"
     rows = f"SELECT {name} AS name, id / 7 % 9 AS kind, id % 5 = 0 AS flag, id % 2 AS half"
-    rows += " FROM generate_series(1, 12000) AS id"
+    rows += f", ARRAY[{name}] AS boxed FROM generate_series(1, 12000) AS id"
     shards[0].admin.execute(f"CREATE TABLE named AS {rows} WHERE id % 2 = 0")
     shards[1].admin.execute("CREATE DATABASE latin TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'")
     with psycopg.connect(shards[1].dsn, dbname="latin") as latin:
@@ -172,6 +172,7 @@ def test_shards_are_read_in_slices_whatever_their_encoding(cluster, shards, admi
     """)
     calls = [
         "n, x_levels, pdep, mu, naive_p FROM pgdep.tau('{}', 'name', 'kind', unit => '{{}}')",
+        "n, pdep, mu FROM pgdep.tau('{}', 'boxed', 'kind', unit => '{{}}')",
         "x_value, y_value, n FROM pgdep.counts('{}', 'name', 'kind')",
         """mu, p_value, parents, children, orphans FROM pgdep.related(
                'names', 'size', '{}', 'kind', via => '{{name}}', parent_key => '{{name}}')""",
@@ -184,7 +185,8 @@ def test_shards_are_read_in_slices_whatever_their_encoding(cluster, shards, admi
         found = conn.execute("SELECT " + call.format("named")).fetchall()
         assert found == [pytest.approx(row) for row in wanted], call
 
-    plans = plans_of(admin, "SELECT " + calls[0].format("named"))
+    # Shards select a slice themselves where all are in UTF-8.
+    plans = plans_of(admin, "SELECT " + calls[0].format("named_0"))
     sliced = [scan for plan in plans for scan in foreign_scans(plan) if scan["Actual Loops"] > 1]
     assert sliced
     assert all("hashtext" in scan["Remote SQL"] for scan in sliced)

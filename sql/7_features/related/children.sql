@@ -31,16 +31,14 @@ CREATE FUNCTION pgdep._sides_in_slice(
     OUT of_parent text, OUT of_child text
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    -- Both sides must be hashed in the same way.
-    reader CONSTANT pgdep._request := CASE child.kind WHEN 'shards' THEN child ELSE parent END;
     key record;
 BEGIN
     of_parent := 'true';
     of_child := 'true';
     IF slices > 1 THEN
         key := pgdep._dividing_key(reference, parent, child);
-        of_parent := pgdep._is_in_slice(reader, key.of_parent, slices);
-        of_child := pgdep._is_in_slice(reader, key.of_child, slices);
+        of_parent := pgdep._is_in_slice(parent, key.of_parent, slices);
+        of_child := pgdep._is_in_slice(child, key.of_child, slices);
     END IF;
 END
 $$;
